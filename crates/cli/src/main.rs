@@ -1,0 +1,23 @@
+//! Keel's one executable. The name that it was started under says which command it is.
+
+mod installation;
+mod wrapper;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let mut args = std::env::args_os();
+    let program = PathBuf::from(args.next().unwrap_or_default());
+    // The stem, because distributions install such commands as `mpicc.keel`.
+    let name = program.file_stem().unwrap_or_default().to_string_lossy();
+    let outcome = match &*name {
+        "mpicc" => wrapper::run(&wrapper::C, args.collect()),
+        "mpicxx" | "mpic++" | "mpiCC" => wrapper::run(&wrapper::CXX, args.collect()),
+        _ => Err(anyhow::anyhow!("this is not the name of one of Keel's commands")),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("{name}: {error:#}");
+        ExitCode::FAILURE
+    })
+}
