@@ -1,0 +1,13 @@
+//! `libmpi_abi`: the C entry points of the MPI standard ABI, a module for each chapter of the standard.
+//!
+//! A call is an ordinary function under [`frame::export`]. The library never calls an exported name, so a profiler sees
+//! only the user's calls.
+
+// The standard fixes the signatures.
+#![allow(clippy::too_many_arguments)]
+
+pub mod constants;
+pub mod frame;
+
+mod communicators;
+mod info;
