@@ -6,11 +6,15 @@
 
 pub mod attributes;
 mod communicator;
+mod components;
 pub mod error_codes;
 mod info;
 mod phase;
+mod threads;
 
 pub use attributes::Attributes;
 pub use communicator::Communicator;
+pub use components::registry;
 pub use info::Info;
 pub use phase::{Phase, ensure_running};
+pub use threads::ThreadLevel;
