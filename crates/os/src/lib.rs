@@ -1,0 +1,7 @@
+//! The Linux calls behind shared memory, waiting and single-copy transfer.
+
+pub mod barrier;
+pub mod futex;
+pub mod mapping;
+pub mod remote;
+pub mod thread;
