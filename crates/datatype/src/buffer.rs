@@ -1,0 +1,134 @@
+//! Memory described by a datatype, seen as one packed sequence of bytes.
+//!
+//! A buffer never makes a Rust reference to its memory, which belongs to the user and may be written by a peer.
+
+use crate::Datatype;
+use crate::layout::{Direction, Pack, Unpack};
+use std::mem::MaybeUninit;
+use std::ptr;
+
+/// Bytes moved at a time through the stack: enough to hide the cost of seeking, and well inside the L1 cache.
+pub(crate) const STAGING_BYTES: usize = 8192;
+
+/// The data of a message. Contiguous data is an address and a length; only other data retains its datatype.
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    address: *mut u8,
+    len: usize,
+    scattered: Option<Datatype>,
+}
+
+// SAFETY: a buffer is only a description. Whoever made it answers for the memory, on whichever thread it is used.
+unsafe impl Send for Buffer {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Buffer {}
+
+impl Buffer {
+    /// `count` items of `datatype` at `address`.
+    ///
+    /// # Safety
+    /// `datatype.span(count)` is `Some`. While the buffer or a clone is in use, the memory that it describes stays
+    /// valid, is writable if it is received into, and is not accessed in a way that races with that use.
+    #[inline]
+    pub unsafe fn new(address: *mut u8, count: usize, datatype: &Datatype) -> Self {
+        let len = count * datatype.size();
+        if datatype.is_contiguous(count) {
+            Self { address: address.wrapping_offset(datatype.true_lower_bound()), len, scattered: None }
+        } else {
+            Self { address, len, scattered: Some(datatype.clone()) }
+        }
+    }
+
+    /// `len` bytes at `address`.
+    ///
+    /// # Safety
+    /// As for [`new`](Self::new).
+    #[inline]
+    pub const unsafe fn from_raw(address: *mut u8, len: usize) -> Self {
+        Self { address, len, scattered: None }
+    }
+
+    /// No data.
+    #[inline]
+    pub const fn empty() -> Self {
+        Self { address: ptr::dangling_mut(), len: 0, scattered: None }
+    }
+
+    /// The size of the packed form in bytes.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether it holds no data.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The address of the data, if it lies in memory just as it is packed. It may be null if the buffer is empty.
+    #[inline]
+    pub fn contiguous(&self) -> Option<*mut u8> {
+        self.scattered.is_none().then_some(self.address)
+    }
+
+    /// Copies `len` bytes of the packed form, from `offset` on, to `to`.
+    ///
+    /// # Safety
+    /// `offset + len <= self.len()`, and `to` is writable for `len` bytes that are no part of this buffer.
+    #[inline]
+    pub unsafe fn pack(&self, offset: usize, to: *mut u8, len: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.transfer::<Pack>(offset, to, len) }
+    }
+
+    /// Fills `len` bytes of the packed form, from `offset` on, from `from`.
+    ///
+    /// # Safety
+    /// `offset + len <= self.len()`, and `from` is readable for `len` bytes that are no part of this buffer.
+    #[inline]
+    pub unsafe fn unpack(&self, offset: usize, from: *const u8, len: usize) {
+        // SAFETY: the caller's promise; unpacking only reads the packed side.
+        unsafe { self.transfer::<Unpack>(offset, from.cast_mut(), len) }
+    }
+
+    #[inline]
+    unsafe fn transfer<D: Direction>(&self, offset: usize, packed: *mut u8, len: usize) {
+        debug_assert!(offset + len <= self.len);
+        // SAFETY: the range is inside the buffer, whose maker answers for the memory.
+        unsafe {
+            match &self.scattered {
+                None => D::copy(self.address.wrapping_add(offset), packed, len),
+                Some(item) => D::array(&item.geometry().layout, item.extent(), self.address, offset, packed, len),
+            }
+        }
+    }
+
+    /// Copies as much of `source` as fits into this buffer.
+    #[inline]
+    pub fn copy_from(&self, source: &Self) {
+        let len = self.len.min(source.len);
+        // SAFETY: both hold `len` bytes, and their makers answer for the memory.
+        unsafe {
+            match (self.contiguous(), source.contiguous()) {
+                (Some(to), Some(from)) => ptr::copy(from, to, len),
+                (Some(to), None) => source.pack(0, to, len),
+                (None, Some(from)) => self.unpack(0, from, len),
+                (None, None) => self.copy_in_stages(source, len),
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn copy_in_stages(&self, source: &Self, len: usize) {
+        let mut stage = MaybeUninit::<[u8; STAGING_BYTES]>::uninit();
+        for offset in (0..len).step_by(STAGING_BYTES) {
+            let piece = STAGING_BYTES.min(len - offset);
+            // SAFETY: the piece lies within both buffers and fits the stage.
+            unsafe {
+                source.pack(offset, stage.as_mut_ptr().cast(), piece);
+                self.unpack(offset, stage.as_ptr().cast(), piece);
+            }
+        }
+    }
+}

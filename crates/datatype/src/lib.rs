@@ -1,0 +1,26 @@
+//! Datatypes: where a message's bytes lie in memory, what they mean, and how to combine them.
+//!
+//! A [`Datatype`] is compiled once from a [`Recipe`] into three independent views: its bounds, a layout tree that knows
+//! only bytes, and a signature that knows only element types. None grows with a repeat count. A [`Buffer`] joins a
+//! datatype to memory and moves any range of its packed form. An [`Op`] bound to a datatype is a [`Reducer`].
+
+mod arrays;
+mod bounds;
+mod buffer;
+mod datatype;
+mod external;
+mod fortran;
+mod geometry;
+mod layout;
+mod named;
+mod recipe;
+mod reduce;
+mod signature;
+
+pub use arrays::{Distribution, Order, Share, Slice};
+pub use buffer::Buffer;
+pub use datatype::{Datatype, MAX_NESTING};
+pub use fortran::TypeClass;
+pub use named::Named;
+pub use recipe::{Block, Recipe, Unit};
+pub use reduce::{Op, Operator, Reducer, UserFunction};
