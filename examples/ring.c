@@ -1,0 +1,27 @@
+/* Passes a token once around all ranks. Each adds its rank, and rank 0 checks the sum. */
+
+#include <mpi.h>
+#include <stdio.h>
+
+int main(int argc, char **argv)
+{
+    int rank, size, token = 0;
+
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    int next = (rank + 1) % size, previous = (rank + size - 1) % size;
+
+    if (rank == 0) {
+        /* One call for both halves, so that a ring of one rank works too. */
+        MPI_Sendrecv_replace(&token, 1, MPI_INT, next, 0, previous, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        printf("The token went around %d ranks and came back as %d.\n", size, token);
+    } else {
+        MPI_Recv(&token, 1, MPI_INT, previous, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        token += rank;
+        MPI_Send(&token, 1, MPI_INT, next, 0, MPI_COMM_WORLD);
+    }
+
+    MPI_Finalize();
+    return rank == 0 && token != size * (size - 1) / 2;
+}

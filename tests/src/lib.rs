@@ -1,0 +1,37 @@
+//! The harness of the suite: it compiles `programs/AREA/NAME.c` with `mpicc` and runs it with `mpiexec`.
+//!
+//! Every command runs under a time limit, without the user's own parameters, and in a network namespace of its own
+//! wherever the system grants one. These variables steer it:
+//!
+//! | variable | effect |
+//! |---|---|
+//! | `KEEL_TEST_PREFIX` | The installation to test. Without it, Keel is built and installed in the build directory. |
+//! | `KEEL_TEST_FLAGS` | More options for `mpiexec` in every [`job`], such as `--mca btl_shm_eager_limit 0`. |
+//! | `KEEL_TEST_LAUNCHER` | A command to put before `mpiexec` in every [`job`]. It then provides the network. |
+//! | `KEEL_TEST_MISSING` | Tools that this machine lacks; see [`has_tool`]. |
+
+mod installation;
+mod isolation;
+mod run;
+
+pub use installation::{compile, has_tool, prefix, root, scratch};
+pub use run::{Outcome, Run, Running};
+
+/// Runs a test program once for each number of ranks. Every run must succeed.
+#[track_caller]
+pub fn passes(program: &str, rank_counts: &[usize]) {
+    for &ranks in rank_counts {
+        job(program, ranks).succeeds();
+    }
+}
+
+/// `mpiexec -n RANKS` of the test program `AREA/NAME`.
+#[track_caller]
+pub fn job(program: &str, ranks: usize) -> Run {
+    Run::job(&compile(program), ranks)
+}
+
+/// One of the installed commands, with no arguments yet.
+pub fn tool(name: &str) -> Run {
+    Run::new(prefix().join("bin").join(name))
+}

@@ -1,0 +1,3 @@
+//! Tests of an installed Keel, a module to an area. They share one executable to keep the link time down.
+
+mod harness;

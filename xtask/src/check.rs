@@ -1,0 +1,66 @@
+//! `cargo xtask test`: formatting, lints, unit tests, the C suite and the loom models.
+//!
+//! Only Rust and a C compiler are needed. A check that needs another tool is named as left out when the tool is
+//! missing, and with `--strict` that is a failure.
+
+use crate::install;
+use crate::workspace::{cargo, execute, target};
+use anyhow::{Result, ensure};
+use std::process::Command;
+
+/// The tools that a few tests of the C suite use, each with the check that needs it.
+const OPTIONAL_TOOLS: [(&str, &str); 2] = [("c++", "the C++ tests"), ("pkg-config", "the pkg-config test")];
+const LOOM_PACKAGES: &str = "--package keel-sync --package keel-btl-shm";
+
+/// Runs every check, and stops at the first that fails.
+pub fn all(strict: bool) -> Result<()> {
+    let (rustfmt, clippy) = (has_component("fmt", "rustfmt"), has_component("clippy", "clippy"));
+    let mut missing = OPTIONAL_TOOLS.to_vec();
+    missing.retain(|(tool, _)| !succeeds(Command::new(tool).arg("--version")));
+    missing.extend((!rustfmt).then_some(("rustfmt", "the formatting check")));
+    missing.extend((!clippy).then_some(("clippy", "the lints")));
+    let missing_names = missing.iter().map(|(tool, _)| *tool).collect::<Vec<_>>().join(",");
+    ensure!(!strict || missing.is_empty(), "--strict needs these to be installed: {missing_names}");
+
+    if rustfmt {
+        step("formatting", &mut cargo("fmt --all --check"))?;
+    }
+    if clippy {
+        step("lints", &mut cargo("clippy --workspace --all-targets -- --deny warnings"))?;
+        step("lints under loom", &mut loom(&format!("clippy {LOOM_PACKAGES} --all-targets -- --deny warnings"))?)?;
+    }
+    eprintln!("==> installation");
+    let prefix = install::in_target()?;
+    let mut tests = cargo("test --workspace --no-fail-fast");
+    step("unit tests and the C suite", tests.env("KEEL_TEST_PREFIX", prefix).env("KEEL_TEST_MISSING", missing_names))?;
+    step("loom models", &mut loom(&format!("test {LOOM_PACKAGES} --lib"))?)?;
+
+    for (tool, check) in &missing {
+        eprintln!("Not run, because {tool} is not installed: {check}.");
+    }
+    eprintln!("All checks{} passed.", if missing.is_empty() { "" } else { " that could run" });
+    Ok(())
+}
+
+fn step(title: &str, command: &mut Command) -> Result<()> {
+    eprintln!("==> {title}");
+    execute(command)
+}
+
+/// Other flags would rebuild everything, so the models have a directory of their own. They are slow unoptimized.
+fn loom(words: &str) -> Result<Command> {
+    let mut command = cargo(words);
+    command.env_remove("CARGO_ENCODED_RUSTFLAGS").env("RUSTFLAGS", "--cfg loom");
+    command.env("CARGO_TARGET_DIR", target()?.join("loom")).env("CARGO_PROFILE_DEV_OPT_LEVEL", "2");
+    Ok(command)
+}
+
+/// Whether a Cargo subcommand is there, after asking rustup for it if it is not.
+fn has_component(subcommand: &str, component: &str) -> bool {
+    let present = || succeeds(cargo(subcommand).arg("--version"));
+    present() || execute(Command::new("rustup").args(["component", "add", component])).is_ok() && present()
+}
+
+fn succeeds(command: &mut Command) -> bool {
+    command.output().is_ok_and(|output| output.status.success())
+}

@@ -1,0 +1,66 @@
+//! Lays out an installation. It holds no absolute path, and each file is replaced in one step, so jobs that are
+//! running from it go on with the old one.
+
+use crate::workspace::{capture, cargo, root, target};
+use anyhow::{Context, Result};
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+const COMMANDS: [&str; 4] = ["mpicc", "mpicxx", "mpiexec", "mpirun"];
+
+/// Builds Keel and installs it under `prefix`.
+pub fn install(prefix: &Path) -> Result<()> {
+    // First, so that a prefix that cannot be made does not cost a build.
+    for directory in ["bin", "include", "lib/pkgconfig"] {
+        fs::create_dir_all(prefix.join(directory)).with_context(|| cannot_write(prefix))?;
+    }
+    let build = "build --release --package keel-mpi-abi --package keel-cli --message-format json-render-diagnostics";
+    let messages = capture(&mut cargo(build))?;
+    let package = include_str!("../keel.pc").replace("@VERSION@", env!("CARGO_PKG_VERSION"));
+
+    write(&prefix.join("lib/libmpi_abi.so.1"), &artifact(&messages, "libmpi_abi.so")?, 0o755)?;
+    replace(&prefix.join("lib/libmpi_abi.so"), |link| symlink("libmpi_abi.so.1", link))?;
+    write(&prefix.join("lib/pkgconfig/keel.pc"), package.as_bytes(), 0o644)?;
+    write(&prefix.join("include/mpi.h"), &fs::read(root().join("include/mpi.h"))?, 0o644)?;
+    write(&prefix.join("bin/keel"), &artifact(&messages, "keel")?, 0o755)?;
+    COMMANDS.iter().try_for_each(|name| replace(&prefix.join("bin").join(name), |link| symlink("keel", link)))
+}
+
+/// Installs into the build directory, and gives the prefix.
+pub fn in_target() -> Result<PathBuf> {
+    let prefix = target()?.join("keel");
+    install(&prefix)?;
+    Ok(prefix)
+}
+
+/// The contents of the built file of this name, found in Cargo's messages.
+fn artifact(messages: &str, name: &str) -> Result<Vec<u8>> {
+    for line in messages.lines() {
+        let message: serde_json::Value = serde_json::from_str(line)?;
+        let mut files = message["filenames"].as_array().into_iter().flatten().filter_map(|file| file.as_str());
+        if let Some(file) = files.find(|file| Path::new(file).ends_with(name)) {
+            return Ok(fs::read(file)?);
+        }
+    }
+    anyhow::bail!("the build made no {name}")
+}
+
+/// Writes a file unless it is up to date: a new time stamp on `mpi.h` would make users' projects rebuild.
+pub fn write(path: &Path, contents: &[u8], mode: u32) -> Result<()> {
+    if fs::read(path).is_ok_and(|old| old == contents) {
+        return Ok(());
+    }
+    replace(path, |new| fs::write(new, contents).and_then(|()| fs::set_permissions(new, Permissions::from_mode(mode))))
+}
+
+fn replace(path: &Path, create: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {
+    let new = path.with_added_extension(format!("{}.new", std::process::id()));
+    let outcome = create(&new).and_then(|()| fs::rename(&new, path));
+    outcome.inspect_err(|_| drop(fs::remove_file(&new))).with_context(|| cannot_write(path))
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}

@@ -1,0 +1,58 @@
+//! `cargo xtask`: what Cargo cannot do by itself. It has few dependencies, since every first build waits for it.
+
+#![forbid(unsafe_code)]
+
+mod abi;
+mod check;
+mod generate;
+mod install;
+mod run;
+mod workspace;
+
+use anyhow::{Result, bail};
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::process::ExitCode;
+
+const USAGE: &str = "\
+Usage: cargo xtask COMMAND
+
+  run [MPIEXEC OPTIONS] FILE.c [ARGS]   Build Keel, compile a C or C++ program, and run it
+  test [--strict]                       Run every check; with --strict, a missing tool is a failure
+  install --prefix DIR                  Build Keel and install it
+  generate                              Rewrite mpi.h, the Rust constants and docs/parameters.md";
+
+fn main() -> ExitCode {
+    match dispatch(&std::env::args_os().skip(1).collect::<Vec<_>>()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("xtask: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn dispatch(args: &[OsString]) -> Result<()> {
+    match args.iter().map(|arg| arg.as_bytes()).collect::<Vec<_>>()[..] {
+        [] | [b"help"] | [b"-h" | b"--help"] | [_, b"-h" | b"--help"] => println!("{USAGE}"),
+        [b"run", ..] => run::run(&args[1..])?,
+        [b"test"] => check::all(false)?,
+        [b"test", b"--strict"] => check::all(true)?,
+        [b"generate"] => generate::all()?,
+        [b"install", b"--prefix", prefix] => install_and_advise(prefix)?,
+        [b"install", option] if let Some(prefix) = option.strip_prefix(b"--prefix=") => install_and_advise(prefix)?,
+        _ => bail!("cannot understand {:?}\n\n{USAGE}", args.join(OsStr::new(" "))),
+    }
+    Ok(())
+}
+
+fn install_and_advise(prefix: &[u8]) -> Result<()> {
+    if prefix.is_empty() || prefix.starts_with(b"~") {
+        bail!("--prefix needs a directory; a shell expands ~ in \"--prefix ~/keel\" but not after \"=\" or in quotes");
+    }
+    let prefix = std::path::absolute(Path::new(OsStr::from_bytes(prefix)))?;
+    install::install(&prefix)?;
+    eprintln!("Installed Keel in {}. Add {} to PATH.", prefix.display(), prefix.join("bin").display());
+    Ok(())
+}

@@ -1,0 +1,43 @@
+//! The checkout, its build directory, and running commands in them.
+
+use anyhow::{Context, Result, ensure};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// The top of the checkout.
+pub fn root() -> PathBuf {
+    // Cargo's value at run time stays right when a built checkout is moved.
+    let manifest = std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
+    Path::new(&manifest).parent().expect("xtask is a folder of the checkout").to_owned()
+}
+
+/// Cargo's build directory, wherever the user has put it: this program runs from `TARGET/debug`.
+pub fn target() -> Result<PathBuf> {
+    Ok(std::env::current_exe()?.ancestors().nth(2).context("xtask runs outside a build directory")?.to_owned())
+}
+
+/// A Cargo command for the whole workspace. `words` are split at spaces.
+pub fn cargo(words: &str) -> Command {
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.args(words.split(' ')).current_dir(root());
+    // A relative directory would mean another place once Cargo runs at the root.
+    if let Some(target) = std::env::var_os("CARGO_TARGET_DIR").and_then(|target| std::path::absolute(target).ok()) {
+        command.env("CARGO_TARGET_DIR", target);
+    }
+    command
+}
+
+/// Runs a command, which must succeed.
+pub fn execute(command: &mut Command) -> Result<()> {
+    capture(command.stdout(Stdio::inherit())).map(drop)
+}
+
+/// Runs a command, which must succeed, and gives its standard output.
+pub fn capture(command: &mut Command) -> Result<String> {
+    let name = Path::new(command.get_program()).file_name().unwrap_or_default();
+    let words: Vec<_> = [name].into_iter().chain(command.get_args()).map(|word| word.to_string_lossy()).collect();
+    let shown = words.join(" ");
+    let output = command.stderr(Stdio::inherit()).output().with_context(|| format!("cannot run `{shown}`"))?;
+    ensure!(output.status.success(), "`{shown}` failed ({})", output.status);
+    Ok(String::from_utf8(output.stdout)?)
+}
