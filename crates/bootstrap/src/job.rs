@@ -1,0 +1,121 @@
+//! A process's membership of its job, the same under every launcher.
+//!
+//! Every descriptor is close-on-exec, nothing runs at exit, and a forked child cannot speak for its parent.
+
+use crate::launcher::{Launcher, Place};
+use crate::{daemon, foreign, singleton, stdio};
+use keel_base::{Members, ProcessName, Result};
+use std::collections::BTreeSet;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::{Mutex, PoisonError};
+use std::{env, fmt, process};
+
+/// This process's place in its job, and its line to the launcher.
+pub struct Job {
+    place: Place,
+    launcher: Box<dyn Launcher>,
+    pid: u32,
+    notices: Mutex<BTreeSet<String>>,
+}
+
+impl Job {
+    /// Joins the job that this process was started in, or makes a job of one. It waits for no other rank.
+    pub fn join() -> Result<Self> {
+        let (place, launcher) = match daemon::join()? {
+            Some(joined) => joined,
+            None => {
+                foreign::refuse(|name| env::var(name).ok())?;
+                singleton::join()?
+            }
+        };
+        Ok(Self { place, launcher, pid: process::id(), notices: Mutex::default() })
+    }
+
+    /// This process's name. Its index is its rank in the world.
+    pub fn name(&self) -> ProcessName {
+        self.place.name
+    }
+
+    /// How many processes the job has.
+    pub fn size(&self) -> usize {
+        self.place.size
+    }
+
+    /// Which of the programs in `mpiexec A : B` this is, from 0.
+    pub fn app_number(&self) -> usize {
+        self.place.app_number
+    }
+
+    /// How many processes could usefully run in all; never less than the job's size.
+    pub fn universe_size(&self) -> usize {
+        self.place.universe_size
+    }
+
+    /// The job's processes on this host, this one among them.
+    pub fn host_members(&self) -> &Members {
+        &self.place.host_members
+    }
+
+    /// One memfd, empty at first, that the host's members share.
+    pub fn host_memory(&self) -> BorrowedFd<'_> {
+        self.place.host_memory.as_fd()
+    }
+
+    /// How many CPUs the host's members may use between them.
+    pub fn host_cpus(&self) -> usize {
+        self.place.host_cpus
+    }
+
+    /// Enters a fence of the whole job, without waiting for the others. The previous one must be done.
+    pub fn begin_fence(&self) -> Result<()> {
+        self.launcher.begin_fence()
+    }
+
+    /// Whether every process has entered the fence. It never blocks, so the caller can keep making progress.
+    pub fn fence_done(&self) -> Result<bool> {
+        self.launcher.fence_done()
+    }
+
+    /// Shows a remark on standard error, once a job however many ranks make it.
+    pub fn notice(&self, text: &str) {
+        let is_new = self.notices.lock().unwrap_or_else(PoisonError::into_inner).insert(text.to_owned());
+        if is_new && !self.launcher.notice(text) {
+            stdio::report(format_args!("{text}"));
+        }
+    }
+
+    /// Ends the job. Only the first reason that any rank gives is shown. In a forked child it ends that child alone.
+    pub fn abort(&self, code: i32, reason: &str) -> ! {
+        let is_member = !self.is_forked_child();
+        if is_member {
+            stdio::flush();
+        }
+        if !(is_member && self.launcher.abort(code, reason)) {
+            stdio::report(format_args!("{}: {reason}", self.name()));
+        }
+        // SAFETY: `_exit` has no preconditions. It skips exit handlers, which might call MPI.
+        unsafe { libc::_exit(abort_status(code).into()) }
+    }
+
+    /// Tells the launcher that this process may now exit.
+    pub fn finalize(&self) {
+        if !self.is_forked_child() {
+            self.launcher.finalize();
+        }
+    }
+
+    fn is_forked_child(&self) -> bool {
+        process::id() != self.pid
+    }
+}
+
+impl fmt::Debug for Job {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.place.fmt(formatter)
+    }
+}
+
+/// The exit status for an abort's code: its low byte, or 1 where that would read as success.
+pub fn abort_status(code: i32) -> u8 {
+    (code as u8).max(1)
+}

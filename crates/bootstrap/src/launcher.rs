@@ -1,0 +1,50 @@
+//! What Keel needs from whatever started a process: its place in the job, and a few services.
+
+use keel_base::{Members, ProcessName, Result};
+use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::rand::{GetRandomFlags, getrandom};
+use std::io;
+use std::os::fd::OwnedFd;
+
+/// What a process learns when it joins. None of it changes afterwards.
+#[derive(Debug)]
+pub(crate) struct Place {
+    pub name: ProcessName,
+    pub size: usize,
+    pub app_number: usize,
+    pub universe_size: usize,
+    pub host_members: Members,
+    pub host_memory: OwnedFd,
+    pub host_cpus: usize,
+}
+
+/// The services of a launcher. [`Job`](crate::Job) has the contract of each.
+pub(crate) trait Launcher: Send + Sync {
+    fn begin_fence(&self) -> Result<()>;
+    fn fence_done(&self) -> Result<bool>;
+    fn finalize(&self);
+    /// Returns whether the launcher will show the text. If not, the caller does.
+    fn notice(&self, text: &str) -> bool;
+    /// Asks for the end of the job. Returns whether the launcher will show the reason.
+    fn abort(&self, code: i32, reason: &str) -> bool;
+}
+
+/// A process's place, and the launcher that gave it.
+pub(crate) type Joined = (Place, Box<dyn Launcher>);
+
+/// The empty memory that a job's processes on one host share. It has no name, so it ends with the last of them.
+pub fn new_host_memory() -> io::Result<OwnedFd> {
+    Ok(memfd_create("keel", MemfdFlags::CLOEXEC)?)
+}
+
+/// A job's number. It is random, so that jobs which meet later can tell their processes apart.
+pub fn new_job_id() -> io::Result<u32> {
+    let mut bytes = [0; 4];
+    getrandom(&mut bytes, GetRandomFlags::empty())?;
+    Ok(u32::from_ne_bytes(bytes))
+}
+
+/// How many CPUs this process can keep busy: its affinity mask, cut by its cgroup's quota.
+pub fn usable_cpus() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}

@@ -1,0 +1,15 @@
+//! The rank's side of launch: [`Job`] finds out who started this process, joins the job, and speaks for it.
+//!
+//! [`protocol`] and [`wire`] are public because mpiexec is the other end of them.
+
+mod daemon;
+mod foreign;
+mod job;
+mod launcher;
+pub mod protocol;
+mod singleton;
+mod stdio;
+pub mod wire;
+
+pub use job::{Job, abort_status};
+pub use launcher::{new_host_memory, new_job_id, usable_cpus};

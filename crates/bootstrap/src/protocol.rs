@@ -1,0 +1,176 @@
+//! What a rank and its node daemon say to each other.
+//!
+//! The daemon has one datagram socket, its *door*, with an abstract address, so no file is made. A rank inherits a
+//! socket that is connected to the door, which works from any namespace; if a wrapper has closed that, it connects by
+//! address. Each datagram is an [`Envelope`] with the job's secret. A request that needs an answer brings a socket of
+//! its own for it, so that processes which share the inherited socket never read each other's answers.
+//!
+//! A rank also hands over the writing end of a pipe, its *lifeline*. Nothing is ever written to it: its closing tells
+//! either side that the other is gone, whatever wrappers stand between them.
+
+use crate::wire;
+use crate::wire::Wire;
+use rustix::io::retry_on_intr;
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
+    SocketAddrUnix, recvmsg, sendmsg,
+};
+use rustix::process::Pid;
+use std::fmt;
+use std::io::{self, IoSlice, IoSliceMut};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd, RawFd};
+
+/// The environment variable that holds a rank's [`Ticket`].
+pub const TICKET_VARIABLE: &str = "KEEL_JOB";
+
+/// The most bytes of text that a request carries.
+pub const MAX_TEXT: usize = 8000;
+
+const MAX_DATAGRAM: usize = MAX_TEXT + 192;
+const MAX_DESCRIPTORS: usize = 2;
+
+/// Leads a ticket, and changes whenever this protocol does.
+const VERSION: &str = "1";
+
+/// All that a process needs to take a rank's seat.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ticket {
+    /// Whose seat it is.
+    pub rank: u32,
+    /// The inherited socket.
+    pub descriptor: RawFd,
+    /// That socket's inode, which tells it from a file that has since taken its number.
+    pub inode: u64,
+    /// Names the door. Any process can see it.
+    pub door: u128,
+    /// Shows that the holder belongs to the job.
+    pub secret: u128,
+}
+
+impl Ticket {
+    /// Reads what `Display` wrote in this version of the protocol.
+    pub fn parse(text: &str) -> Option<Self> {
+        let [VERSION, rank, descriptor, inode, door, secret] = text.split(':').collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        Some(Self {
+            rank: rank.parse().ok()?,
+            descriptor: descriptor.parse().ok()?,
+            inode: inode.parse().ok()?,
+            door: u128::from_str_radix(door, 16).ok()?,
+            secret: u128::from_str_radix(secret, 16).ok()?,
+        })
+    }
+}
+
+impl fmt::Display for Ticket {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { rank, descriptor, inode, door, secret } = self;
+        write!(formatter, "{VERSION}:{rank}:{descriptor}:{inode}:{door:x}:{secret:x}")
+    }
+}
+
+/// The address of the door that has this name.
+pub fn door_address(door: u128) -> io::Result<SocketAddrUnix> {
+    Ok(SocketAddrUnix::new_abstract_name(format!("keel/job/{door:x}").as_bytes())?)
+}
+
+wire! {
+    /// One datagram from a rank.
+    pub struct Envelope {
+        /// The ticket's secret.
+        pub secret: u128,
+        /// The ticket's rank.
+        pub rank: u32,
+        /// What the rank wants.
+        pub request: Request,
+    }
+}
+
+wire! {
+    /// What a rank asks or tells its daemon.
+    pub enum Request {
+        /// Asks for the seat. It brings a socket for the answer, then the lifeline.
+        0 => Join,
+        /// Enters a fence. It brings a socket for the answer.
+        1 => Fence,
+        /// Has `text` shown once a job.
+        2 => Notice { text: String },
+        /// Ends the job.
+        3 => Abort { code: i32, reason: String },
+        /// From now on the process may exit.
+        4 => Finalize,
+    }
+}
+
+wire! {
+    /// The daemon's answer to a request that brought a socket.
+    pub enum Answer {
+        /// The seat is granted. The host's memory comes with this.
+        0 => Welcome { seat: Seat },
+        /// The seat is held by an ancestor of the process, which is therefore no part of the job.
+        1 => Outside,
+        /// An eventfd comes with this. It turns readable, and stays so, when every rank has entered the fence.
+        2 => Fenced,
+        /// The request has failed, and with it the job.
+        3 => Refused { reason: String },
+    }
+}
+
+wire! {
+    /// A rank's place in its job.
+    pub struct Seat {
+        /// The job's number.
+        pub job: u32,
+        /// How many ranks it has.
+        pub size: u32,
+        /// Which of its programs this rank runs.
+        pub app_number: u32,
+        /// How many processes could usefully run in all.
+        pub universe_size: u32,
+        /// The ranks on this host, as runs of first rank and count.
+        pub host_ranks: Vec<(u32, u32)>,
+        /// How many CPUs those may use.
+        pub host_cpus: u32,
+    }
+}
+
+/// A datagram as it arrived.
+#[derive(Debug)]
+pub struct Received<T> {
+    /// What it said, unless it was malformed or the other end has closed.
+    pub message: Option<T>,
+    /// The descriptors that came with it, close-on-exec.
+    pub descriptors: Vec<OwnedFd>,
+    /// Who sent it, in the receiver's PID namespace, if the socket passes credentials.
+    pub sender: Option<Pid>,
+}
+
+/// Sends one message, with at most two descriptors.
+pub fn send(socket: impl AsFd, message: &impl Wire, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS))];
+    let mut control = SendAncillaryBuffer::new(&mut space);
+    assert!(descriptors.is_empty() || control.push(SendAncillaryMessage::ScmRights(descriptors)));
+    let bytes = message.encode();
+    retry_on_intr(|| sendmsg(&socket, &[IoSlice::new(&bytes)], &mut control, SendFlags::NOSIGNAL))?;
+    Ok(())
+}
+
+/// Receives one datagram.
+pub fn receive<T: Wire>(socket: impl AsFd) -> io::Result<Received<T>> {
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_DESCRIPTORS), ScmCredentials(1))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    let mut bytes = [0; MAX_DATAGRAM];
+    let flags = RecvFlags::CMSG_CLOEXEC;
+    let len = retry_on_intr(|| recvmsg(&socket, &mut [IoSliceMut::new(&mut bytes)], &mut control, flags))?.bytes;
+    let mut received = Received { message: T::decode(&bytes[..len]), descriptors: Vec::new(), sender: None };
+    for extra in control.drain() {
+        match extra {
+            RecvAncillaryMessage::ScmRights(descriptors) => received.descriptors.extend(descriptors),
+            RecvAncillaryMessage::ScmCredentials(credentials) => received.sender = Some(credentials.pid),
+            _ => {}
+        }
+    }
+    Ok(received)
+}
