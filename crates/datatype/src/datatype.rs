@@ -69,6 +69,17 @@ impl Datatype {
         Ok(Self(Arc::new(definition)))
     }
 
+    /// The pair of two predefined types, for `MPI_MINLOC` and `MPI_MAXLOC`, if those can reduce it.
+    pub fn pair(value: &Self, index: &Self) -> Option<Self> {
+        if let (&Recipe::Named(value), &Recipe::Named(index)) = (value.recipe(), index.recipe())
+            && let Some(pair) = Named::pair_of(value, index)
+        {
+            return Some(Self::named(pair).clone());
+        }
+        let predefined = value.recipe().is_predefined() && index.recipe().is_predefined();
+        Self::new(Recipe::ValueIndex { value: value.clone(), index: index.clone() }).ok().filter(|_| predefined)
+    }
+
     /// The bytes of data in one item: its packed size.
     #[inline]
     pub fn size(&self) -> usize {

@@ -208,7 +208,7 @@ impl Named {
     }
 
     /// The predefined pair of these two, if there is one.
-    pub fn pair_of(value: Self, index: Self) -> Option<Self> {
+    pub(crate) fn pair_of(value: Self, index: Self) -> Option<Self> {
         Some(match (value, index) {
             (Self::Float, Self::Int) => Self::FloatInt,
             (Self::Double, Self::Int) => Self::DoubleInt,

@@ -68,6 +68,12 @@ pub(crate) struct Compiled {
 }
 
 impl Recipe {
+    /// Whether the standard counts the type as predefined, with or without a name.
+    pub fn is_predefined(&self) -> bool {
+        use Recipe::*;
+        matches!(self, Named(_) | F90Real { .. } | F90Complex { .. } | F90Integer { .. } | ValueIndex { .. })
+    }
+
     /// The datatypes among the arguments, in order.
     pub fn ingredients(&self) -> Vec<&Datatype> {
         match self {

@@ -7,7 +7,10 @@
 #![allow(clippy::too_many_arguments)]
 
 pub mod constants;
+pub mod datatypes;
 pub mod frame;
+pub mod ops;
 
 mod communicators;
+
 mod info;

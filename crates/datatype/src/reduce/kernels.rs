@@ -5,7 +5,7 @@
 
 use super::Operator;
 use super::number::{self, Number, with_number};
-use crate::named::{Element, Family};
+use crate::named::{Element, Family, Format};
 
 /// Sets `out` to `left op right` over `len` bytes. `out` is one of the two, or overlaps neither.
 pub(super) type Kernel = unsafe fn(left: *const u8, right: *const u8, out: *mut u8, len: usize);
@@ -85,6 +85,16 @@ unsafe fn combine_avx512<T: Copy, F: Combine<T>>(left: *const u8, right: *const 
     unsafe { combine::<T, F>(left, right, out, len) }
 }
 
+/// An integer read as a truth value: anything but zero is true.
+trait Truth: Copy + PartialEq + From<bool> {
+    #[inline(always)]
+    fn is_true(self) -> bool {
+        self != Self::from(false)
+    }
+}
+
+impl<T: Copy + PartialEq + From<bool>> Truth for T {}
+
 trait Combine<T> {
     fn combine(left: T, right: T) -> T;
 }
@@ -109,9 +119,9 @@ operations! {
     Max<T: Number>(a, b: T) = if b.less(a) { a } else { b };
     ComplexProduct<T: Number>(a, b: [T; 2]) =
         [a[0].times(b[0]).minus(a[1].times(b[1])), a[0].times(b[1]).plus(a[1].times(b[0]))];
-    And<T: Number>(a, b: T) = T::of_truth(a.is_true() & b.is_true());
-    Or<T: Number>(a, b: T) = T::of_truth(a.is_true() | b.is_true());
-    Xor<T: Number>(a, b: T) = T::of_truth(a.is_true() ^ b.is_true());
+    And<T: Truth>(a, b: T) = T::from(a.is_true() & b.is_true());
+    Or<T: Truth>(a, b: T) = T::from(a.is_true() | b.is_true());
+    Xor<T: Truth>(a, b: T) = T::from(a.is_true() ^ b.is_true());
     BitAnd(a, b: u8) = a & b;
     BitOr(a, b: u8) = a | b;
     BitXor(a, b: u8) = a ^ b;
@@ -123,7 +133,7 @@ pub(super) fn select(operator: Operator, element: Element, vectors: Vectors) -> 
     let Element { family, format, .. } = element;
     let integer = matches!(family, CInteger | FortranInteger);
     let (ordered, bits) = (integer || family == Floating, integer || family == Byte);
-    let truth = matches!(family, CInteger | Logical | Floating);
+    let truth = matches!(family, CInteger | Logical);
     Some(match operator {
         Operator::Sum if ordered || family == Complex => with_number!(format, |T| vectors.kernel::<T, Sum>()),
         Operator::Product if ordered => with_number!(format, |T| vectors.kernel::<T, Product>()),
@@ -133,12 +143,25 @@ pub(super) fn select(operator: Operator, element: Element, vectors: Vectors) -> 
         ]),
         Operator::Min if ordered => with_number!(format, |T| vectors.kernel::<T, Min>()),
         Operator::Max if ordered => with_number!(format, |T| vectors.kernel::<T, Max>()),
-        Operator::And if truth => with_number!(format, |T| vectors.kernel::<T, And>()),
-        Operator::Or if truth => with_number!(format, |T| vectors.kernel::<T, Or>()),
-        Operator::Xor if truth => with_number!(format, |T| vectors.kernel::<T, Xor>()),
+        Operator::And if truth => logical::<And>(format, vectors),
+        Operator::Or if truth => logical::<Or>(format, vectors),
+        Operator::Xor if truth => logical::<Xor>(format, vectors),
         Operator::BitAnd if bits => vectors.kernel::<u8, BitAnd>(),
         Operator::BitOr if bits => vectors.kernel::<u8, BitOr>(),
         Operator::BitXor if bits => vectors.kernel::<u8, BitXor>(),
         _ => return None,
     })
+}
+
+fn logical<F>(format: Format, vectors: Vectors) -> Kernel
+where
+    F: Combine<u8> + Combine<u16> + Combine<u32> + Combine<u64> + Combine<u128>,
+{
+    match format.size() {
+        1 => vectors.kernel::<u8, F>(),
+        2 => vectors.kernel::<u16, F>(),
+        4 => vectors.kernel::<u32, F>(),
+        8 => vectors.kernel::<u64, F>(),
+        _ => vectors.kernel::<u128, F>(),
+    }
 }

@@ -27,12 +27,10 @@ macro_rules! operators {
             /// Every one.
             pub const ALL: &[Self] = &[$(Self::$variant,)+];
 
-            /// The one whose handle has this value in the standard ABI.
-            #[inline]
-            pub const fn from_code(code: usize) -> Option<Self> {
-                match code {
-                    $($code => Some(Self::$variant),)+
-                    _ => None,
+            /// The value of its handle in the standard ABI.
+            pub const fn code(self) -> usize {
+                match self {
+                    $(Self::$variant => $code,)+
                 }
             }
 
@@ -60,9 +58,9 @@ operators! {
     BitAnd = 40, "MPI_BAND", "predefined integer types and MPI_BYTE";
     BitOr = 41, "MPI_BOR", "predefined integer types and MPI_BYTE";
     BitXor = 42, "MPI_BXOR", "predefined integer types and MPI_BYTE";
-    And = 48, "MPI_LAND", "predefined C integer, real and logical types";
-    Or = 49, "MPI_LOR", "predefined C integer, real and logical types";
-    Xor = 50, "MPI_LXOR", "predefined C integer, real and logical types";
+    And = 48, "MPI_LAND", "predefined C integer and logical types";
+    Or = 49, "MPI_LOR", "predefined C integer and logical types";
+    Xor = 50, "MPI_LXOR", "predefined C integer and logical types";
     MinLoc = 56, "MPI_MINLOC", "pair types such as MPI_DOUBLE_INT";
     MaxLoc = 57, "MPI_MAXLOC", "pair types such as MPI_DOUBLE_INT";
     Replace = 60, "MPI_REPLACE", "one-sided accumulation only";

@@ -9,17 +9,6 @@ pub(crate) trait Number: Copy + Default {
     fn times(self, other: Self) -> Self;
     fn less(self, other: Self) -> bool;
     fn equal(self, other: Self) -> bool;
-    fn one() -> Self;
-
-    #[inline(always)]
-    fn is_true(self) -> bool {
-        !self.equal(Self::default())
-    }
-
-    #[inline(always)]
-    fn of_truth(truth: bool) -> Self {
-        if truth { Self::one() } else { Self::default() }
-    }
 }
 
 macro_rules! native_numbers {
@@ -45,10 +34,6 @@ macro_rules! native_numbers {
             fn equal(self, other: Self) -> bool {
                 self == other
             }
-            #[inline(always)]
-            fn one() -> Self {
-                true.into()
-            }
         }
     )+};
 }
@@ -59,7 +44,7 @@ native_numbers!(f32, f64: add, sub, mul);
 type Bytes = [u8; 16];
 
 macro_rules! wide_number {
-    ($(#[$doc:meta])* $number:ident, $prefix:literal, $one:expr) => {
+    ($(#[$doc:meta])* $number:ident, $prefix:literal) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Default)]
         #[repr(transparent)]
@@ -68,10 +53,6 @@ macro_rules! wide_number {
         impl Number for $number {
             wide_number!(@arithmetic $prefix, plus minus times);
             wide_number!(@comparison $prefix, less equal);
-
-            fn one() -> Self {
-                $one
-            }
         }
     };
     (@arithmetic $prefix:literal, $($name:ident)+) => {$(
@@ -99,14 +80,12 @@ macro_rules! wide_number {
 wide_number!(
     /// C's `long double`.
     LongDouble,
-    "keel_long_double_",
-    Self::from_binary128(Binary128::one().0)
+    "keel_long_double_"
 );
 wide_number!(
     /// IEEE 754 quadruple precision.
     Binary128,
-    "keel_binary128_",
-    Self((0x3fff_u128 << 112).to_ne_bytes())
+    "keel_binary128_"
 );
 
 unsafe extern "C" {
@@ -185,10 +164,6 @@ impl Number for Binary16 {
 
     fn equal(self, other: Self) -> bool {
         self.widen() == other.widen()
-    }
-
-    fn one() -> Self {
-        Self::round(1.0)
     }
 }
 
