@@ -1,14 +1,7 @@
 //! The harness of the suite: it compiles `programs/AREA/NAME.c` with `mpicc` and runs it with `mpiexec`.
 //!
 //! Every command runs under a time limit, without the user's own parameters, and in a network namespace of its own
-//! wherever the system grants one. These variables steer it:
-//!
-//! | variable | effect |
-//! |---|---|
-//! | `KEEL_TEST_PREFIX` | The installation to test. Without it, Keel is built and installed in the build directory. |
-//! | `KEEL_TEST_FLAGS` | More options for `mpiexec` in every [`job`], such as `--mca btl_shm_eager_limit 0`. |
-//! | `KEEL_TEST_LAUNCHER` | A command to put before `mpiexec` in every [`job`]. It then provides the network. |
-//! | `KEEL_TEST_MISSING` | Tools that this machine lacks; see [`has_tool`]. |
+//! wherever the system grants one. `docs/testing.md` lists the variables that steer it.
 
 mod installation;
 mod isolation;

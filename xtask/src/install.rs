@@ -64,3 +64,24 @@ fn replace(path: &Path, create: impl FnOnce(&Path) -> io::Result<()>) -> Result<
 fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::os::unix::fs::MetadataExt;
+
+    #[test]
+    fn a_file_is_replaced_only_if_it_differs_and_never_under_its_reader() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("library");
+        write(&path, b"old", 0o755).unwrap();
+        let in_use = fs::File::open(&path).unwrap();
+
+        write(&path, b"old", 0o755).unwrap();
+        assert_eq!(path.metadata().unwrap().ino(), in_use.metadata().unwrap().ino());
+        write(&path, b"new", 0o755).unwrap();
+        assert_eq!(io::read_to_string(in_use).unwrap(), "old");
+        assert_eq!(fs::read_to_string(&path).unwrap(), "new");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+}

@@ -1,6 +1,8 @@
 //! Keel's one executable. The name that it was started under says which command it is.
 
+mod info;
 mod installation;
+mod keel;
 mod wrapper;
 
 use std::path::PathBuf;
@@ -14,7 +16,7 @@ fn main() -> ExitCode {
     let outcome = match &*name {
         "mpicc" => wrapper::run(&wrapper::C, args.collect()),
         "mpicxx" | "mpic++" | "mpiCC" => wrapper::run(&wrapper::CXX, args.collect()),
-        _ => Err(anyhow::anyhow!("this is not the name of one of Keel's commands")),
+        _ => keel::run(args.collect()),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("{name}: {error:#}");

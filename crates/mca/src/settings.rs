@@ -94,6 +94,7 @@ impl Settings {
             Arg,
             "{origin}: the value of {name} must be one line of at most {MAX_VALUE_BYTES} bytes"
         );
+        ensure!(!text.contains(char::REPLACEMENT_CHARACTER), Arg, "{origin}: the value of {name} is not UTF-8 text");
         let value = match spec.kind {
             Kind::Selection => self.select(spec.name, &text, &origin),
             _ => spec.kind.parse(&text).map(Some),

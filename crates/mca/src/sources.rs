@@ -1,7 +1,7 @@
 //! Where settings come from. Gathering them reads the environment once and looks for two files.
 
 use crate::{Registry, file};
-use keel_base::{Result, ensure};
+use keel_base::Result;
 use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -118,13 +118,11 @@ impl Sources {
             // The environment has no order of its own, so a parameter's own name beats its other spellings.
             named.sort_by_cached_key(|&(name, _)| (registry.find(name).is_none_or(|spec| spec.name != name), name));
             named.dedup();
-            for (name, variable) in named {
-                all.push(self.read_variable(name, variable)?);
-            }
+            all.extend(named.into_iter().map(|(name, variable)| self.read_variable(name, variable)));
         }
         for spec in registry.specs() {
             if let Some(variable) = spec.variable.filter(|name| self.variable(name).is_some()) {
-                all.push(self.read_variable(spec.name, variable)?);
+                all.push(self.read_variable(spec.name, variable));
             }
         }
         for path in self.files() {
@@ -133,11 +131,9 @@ impl Sources {
         Ok(all)
     }
 
-    fn read_variable(&self, name: &str, variable: &str) -> Result<Assignment> {
-        let origin = Origin::Environment(variable.to_owned());
-        let value = self.variable(variable).unwrap_or_default();
-        ensure!(origin.is_inherited() || value.to_str().is_some(), Arg, "{origin}: the value is not UTF-8 text");
-        Ok(Assignment::new(name, &value.to_string_lossy(), origin))
+    fn read_variable(&self, name: &str, variable: &str) -> Assignment {
+        let text = self.variable(variable).unwrap_or_default().to_string_lossy();
+        Assignment::new(name, &text, Origin::Environment(variable.to_owned()))
     }
 
     fn set_options(&mut self, options: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) {

@@ -1,0 +1,23 @@
+//! The `keel` command and its subcommands.
+
+use crate::info;
+use anyhow::Result;
+use clap::Parser;
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+/// Inspects Keel, an MPI library. Compile programs with mpicc and run them with mpiexec.
+#[derive(Parser)]
+#[command(name = "keel", version)]
+enum Keel {
+    /// Show components and parameters, with the value and the origin of each
+    Info(info::Options),
+}
+
+/// Runs the subcommand that `args` name.
+pub fn run(args: Vec<OsString>) -> Result<ExitCode> {
+    match Keel::parse_from(["keel".into()].into_iter().chain(args)) {
+        Keel::Info(options) => info::run(&options)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
