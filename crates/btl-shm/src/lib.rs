@@ -1,0 +1,31 @@
+//! The shared-memory transport.
+//!
+//! The processes of a host share one memory file, the segment. Each ordered pair that talks gets a ring in it, made on
+//! first use and replaced by a larger one when it is busy. A ring has one writer and one reader, so a process that is
+//! killed at any point blocks nobody else.
+//!
+//! | module | job |
+//! |---|---|
+//! | `ring` | the lock-free queue |
+//! | `attention` | how a writer gets a reader to look at a ring that it does not poll |
+//! | `segment` | what lies where in the memory file |
+//! | `outbound`, `inbound` | the two ends of a link between processes |
+//! | `single_copy` | fetching straight from a peer's memory |
+//! | `transport` | all of these as one [`keel_btl::Transport`] |
+
+mod attention;
+mod config;
+mod inbound;
+mod outbound;
+#[cfg(all(test, loom))]
+mod proofs;
+mod ring;
+mod segment;
+mod single_copy;
+#[cfg(all(test, not(loom)))]
+mod tests;
+mod transport;
+
+pub use config::COMPONENT;
+pub use segment::Host;
+pub use transport::Shm;

@@ -1,0 +1,119 @@
+//! The sending end of the link to one process.
+
+use crate::ring::{Lack, Shape, Writer};
+use crate::segment::{Segment, ring_len};
+use keel_base::Result;
+use keel_btl::{Header, Payload};
+use keel_os::mapping::Mapping;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// A ring grows by this factor, so that the ones it leaves behind waste a seventh at most.
+const GROWTH: u32 = 8;
+const MOST_SLOTS: u32 = 2048;
+/// Each lap costs the writer a cache miss on the reader's position. A ring that has done this many is worth growing.
+const BUSY_LAPS: u32 = 32;
+
+/// How far the rings of this process may still grow.
+pub(crate) struct Allowance {
+    pub ring_size: u32,
+    pub bytes_left: usize,
+}
+
+pub(crate) struct Outbound {
+    writer: Writer,
+    /// Whether the reader's barrier reaches this process, which then need not fence.
+    covered: bool,
+    /// The last frame found no room.
+    pub refused: bool,
+    pub reader: usize,
+    /// Laps that ended for lack of slots, and for lack of data space.
+    laps: [u32; 2],
+    mapping: Mapping,
+}
+
+impl Outbound {
+    pub fn open(segment: &Segment, reader: usize) -> Result<Self> {
+        let first = segment.create_ring(Shape::FIRST)?;
+        first.ring.control().reader_away.raise();
+        segment.first_ring(segment.own, reader).store(first.offset, Relaxed);
+        let writer = Writer::new(first.ring);
+        Ok(Self { writer, covered: false, refused: false, reader, laps: [0; 2], mapping: first.mapping })
+    }
+
+    pub fn largest_payload(&self) -> usize {
+        self.writer.ring.shape().largest_payload()
+    }
+
+    /// Sends a frame if the room already known allows.
+    #[inline(always)]
+    pub fn push(&mut self, segment: &Segment, header: Header, payload: Payload<'_>) -> Result<(), Lack> {
+        self.writer.push(header, payload)?;
+        self.notify(segment);
+        Ok(())
+    }
+
+    /// Sends a frame that [`push`](Self::push) had no room for, if the reader has moved on or the ring can grow.
+    #[cold]
+    pub fn make_room_and_push(
+        &mut self,
+        segment: &Segment,
+        allowance: &mut Allowance,
+        lack: Lack,
+        header: Header,
+        payload: Payload<'_>,
+    ) -> bool {
+        self.covered = segment.shares_barrier_with(self.reader);
+        self.writer.refresh();
+        let sent = self.push(segment, header, payload).is_ok();
+        let laps = &mut self.laps[lack as usize];
+        *laps = laps.saturating_add(1);
+        let grew = (!sent || *laps >= BUSY_LAPS) && self.grow(segment, allowance, lack);
+        self.refused = !(sent || grew && self.push(segment, header, payload).is_ok());
+        !self.refused
+    }
+
+    /// Asks the reader to ring when it next makes room.
+    pub fn ask_for_room(&self) {
+        self.writer.ring.control().writer_waiting.raise();
+    }
+
+    /// Whether room has come since the refusal.
+    pub fn has_new_room(&mut self) -> bool {
+        self.refused = !self.writer.refresh();
+        !self.refused
+    }
+
+    #[inline(always)]
+    fn notify(&mut self, segment: &Segment) {
+        if self.writer.ring.control().reader_away.take(self.covered) {
+            self.knock(segment);
+        }
+    }
+
+    #[cold]
+    fn knock(&mut self, segment: &Segment) {
+        self.covered = segment.shares_barrier_with(self.reader);
+        segment.door(self.reader).knock(segment.own);
+    }
+
+    fn grow(&mut self, segment: &Segment, allowance: &mut Allowance, lack: Lack) -> bool {
+        let now = self.writer.ring.shape();
+        let shape = match lack {
+            Lack::Slots => Shape { slots: (now.slots * GROWTH).min(MOST_SLOTS), ..now },
+            Lack::Data => Shape { data: (now.data * GROWTH).min(allowance.ring_size), ..now },
+        };
+        let Some(left) = allowance.bytes_left.checked_sub(ring_len(shape)).filter(|_| shape != now) else {
+            return false;
+        };
+        let Ok(next) = segment.create_ring(shape) else {
+            // The rings that exist still work, only slower.
+            allowance.bytes_left = 0;
+            return false;
+        };
+        allowance.bytes_left = left;
+        self.writer.forward(Header([next.offset, u64::from(shape.slots) << 32 | u64::from(shape.data)]));
+        self.notify(segment);
+        (self.writer, self.mapping, self.laps) = (Writer::new(next.ring), next.mapping, [0; 2]);
+        true
+    }
+}

@@ -1,0 +1,235 @@
+//! The links of one process, as a transport.
+//!
+//! Only the rings of peers that have spoken lately are polled. The others are parked until their writer knocks, so the
+//! cost of a poll does not grow with the job. Going to sleep is parking them all.
+
+use crate::attention::fence_after_raising;
+use crate::config::Config;
+use crate::inbound::Inbound;
+use crate::outbound::{Allowance, Outbound};
+use crate::segment::{Host, Segment};
+use crate::single_copy::SingleCopy;
+use keel_base::{ProcessName, Result, error};
+use keel_btl::{Fetch, Header, Limits, Offer, Payload, Peer, Sink, Transport};
+use keel_datatype::Buffer;
+use keel_mca::Settings;
+use keel_sync::Doorbell;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+/// Polls between two rounds of chores: some tens of microseconds of spinning.
+const POLLS_BETWEEN_CHORES: u32 = 4096;
+/// Polling this many idle rings costs less than parking and waking them.
+const ALWAYS_POLLED: usize = 8;
+
+/// One process's end of the shared-memory transport.
+pub struct Shm {
+    segment: Arc<Segment>,
+    /// By peer number.
+    outbound: Vec<Option<Outbound>>,
+    polled: Vec<Inbound>,
+    /// Every writer that has knocked, by its place among the members. `None` if its link is polled or has failed.
+    parked: HashMap<usize, Option<Inbound>>,
+    /// The peers that this process sends to and has not seen close, with their places among the members.
+    open_peers: Vec<(Peer, usize)>,
+    polls_until_chores: u32,
+    single_copy: SingleCopy,
+    allowance: Allowance,
+    config: Config,
+}
+
+impl Shm {
+    /// Joins the host's segment. It waits for nobody.
+    pub fn open(host: Host, settings: &Settings) -> Result<Self> {
+        let (crowded, launcher_pid) = (host.crowded, host.launcher_pid);
+        let config = Config::new(settings, crowded);
+        let segment = Arc::new(Segment::open(host)?);
+        let facts = &segment.own_mailbox().facts.0;
+        // Crowded ranks sleep often, and a barrier each time would cost more than fencing every frame.
+        facts.uses_barrier.store(!crowded && segment.members.len() > 1 && keel_os::barrier::join_host(), Relaxed);
+        let single_copy = SingleCopy::new();
+        if config.single_copy {
+            single_copy.introduce(&facts.identity, launcher_pid);
+        }
+        Ok(Self {
+            segment,
+            outbound: Vec::new(),
+            polled: Vec::new(),
+            parked: HashMap::new(),
+            open_peers: Vec::new(),
+            polls_until_chores: POLLS_BETWEEN_CHORES,
+            single_copy,
+            allowance: Allowance { ring_size: config.ring_size as u32, bytes_left: config.growth_limit },
+            config,
+        })
+    }
+
+    /// The doorbell that peers ring for this process.
+    pub fn doorbell(&self) -> Arc<dyn AsRef<Doorbell> + Send + Sync> {
+        self.segment.clone()
+    }
+
+    /// [`Transport::poll`] for a sink of known type, which is then inlined into the loop over frames.
+    #[inline(always)]
+    pub fn poll_into<S: Sink + ?Sized>(&mut self, sink: &mut S) -> bool {
+        self.polls_until_chores -= 1;
+        let mut busy = false;
+        if self.polls_until_chores == 0 || self.segment.has_knock() || !self.single_copy.is_idle() {
+            busy = self.attend(sink);
+        }
+        if self.polled.iter().any(Inbound::has_frame) {
+            self.drain(sink);
+            busy = true;
+        }
+        busy
+    }
+
+    #[inline(never)]
+    fn drain<S: Sink + ?Sized>(&mut self, sink: &mut S) {
+        let mut at = 0;
+        while let Some(link) = self.polled.get_mut(at) {
+            if link.has_frame()
+                && let Err(cause) = link.drain(&self.segment, sink)
+            {
+                sink.failed(link.peer, cause);
+                self.polled.swap_remove(at);
+            }
+            at += 1;
+        }
+    }
+
+    #[cold]
+    fn attend<S: Sink + ?Sized>(&mut self, sink: &mut S) -> bool {
+        let mut busy = !self.single_copy.is_idle();
+        self.single_copy.advance(sink);
+        self.answer_knocks(sink);
+        if self.polls_until_chores == 0 {
+            self.polls_until_chores = POLLS_BETWEEN_CHORES;
+            busy |= self.report_closed_peers(sink);
+            if self.polled.len() > ALWAYS_POLLED {
+                self.park(|link| !std::mem::take(&mut link.lively));
+            }
+        }
+        busy
+    }
+
+    fn answer_knocks<S: Sink + ?Sized>(&mut self, sink: &mut S) {
+        if !self.segment.has_knock() {
+            return;
+        }
+        for writer in self.segment.door(self.segment.own).answer() {
+            if let Some(parked) = self.parked.get_mut(&writer) {
+                self.polled.extend(parked.take());
+            } else if let Some(name) = self.segment.members.get(writer) {
+                self.parked.insert(writer, None);
+                let peer = sink.admit(name);
+                match Inbound::open(&self.segment, writer, peer) {
+                    Ok(link) => self.polled.push(link),
+                    Err(cause) => sink.failed(peer, cause),
+                }
+            }
+        }
+    }
+
+    /// Stops polling the chosen links, except those that turn out to have a frame. Its fence serves any raised flag.
+    fn park(&mut self, choose: impl FnMut(&mut Inbound) -> bool) {
+        let chosen: Vec<_> = self.polled.extract_if(.., choose).collect();
+        if chosen.is_empty() && !self.outbound.iter().flatten().any(|link| link.refused) {
+            return;
+        }
+        chosen.iter().for_each(Inbound::turn_away);
+        fence_after_raising(self.segment.own_mailbox().facts.0.uses_barrier.load(Relaxed));
+        for link in chosen {
+            if link.has_frame() {
+                self.polled.push(link);
+            } else {
+                self.parked.insert(link.writer, Some(link));
+            }
+        }
+    }
+
+    fn first_closed_peer(&self) -> Option<usize> {
+        self.open_peers.iter().position(|&(_, member)| self.segment.mailbox(member).facts.0.closed.load(Acquire))
+    }
+
+    fn report_closed_peers<S: Sink + ?Sized>(&mut self, sink: &mut S) -> bool {
+        let before = self.open_peers.len();
+        while let Some(at) = self.first_closed_peer() {
+            let (peer, member) = self.open_peers.swap_remove(at);
+            self.answer_knocks(sink);
+            while self.polled.iter().any(|link| link.writer == member && link.has_frame()) {
+                self.drain(sink);
+            }
+            sink.closed(peer);
+        }
+        self.open_peers.len() < before
+    }
+}
+
+impl Transport for Shm {
+    fn limits(&self) -> Limits {
+        self.config.limits
+    }
+
+    fn reaches(&self, name: ProcessName) -> bool {
+        self.segment.members.rank_of(name).is_some()
+    }
+
+    fn connect(&mut self, peer: Peer, name: ProcessName) -> Result<()> {
+        let member = self.segment.members.rank_of(name).ok_or_else(|| error!(Intern, "{name} is on another host"))?;
+        if self.outbound.len() <= peer.index() {
+            self.outbound.resize_with(peer.index() + 1, || None);
+        }
+        self.outbound[peer.index()] = Some(Outbound::open(&self.segment, member)?);
+        self.open_peers.push((peer, member));
+        Ok(())
+    }
+
+    fn largest_payload(&self, peer: Peer) -> usize {
+        let link = self.outbound[peer.index()].as_ref().expect("a peer is connected before it is sent to");
+        link.largest_payload().min(self.config.fragment_size)
+    }
+
+    #[inline(always)]
+    fn send(&mut self, peer: Peer, header: Header, payload: Payload<'_>) -> bool {
+        let link = self.outbound[peer.index()].as_mut().expect("a peer is connected before it is sent to");
+        match link.push(&self.segment, header, payload) {
+            Ok(()) => true,
+            Err(lack) => link.make_room_and_push(&self.segment, &mut self.allowance, lack, header, payload),
+        }
+    }
+
+    fn poll(&mut self, sink: &mut dyn Sink) -> bool {
+        self.poll_into(sink)
+    }
+
+    fn prepare_to_sleep(&mut self) -> bool {
+        self.outbound.iter().flatten().filter(|link| link.refused).for_each(Outbound::ask_for_room);
+        self.park(|_| true);
+        let has_room = self.outbound.iter_mut().flatten().any(|link| link.refused && link.has_new_room());
+        let has_closed_peer = self.first_closed_peer().is_some();
+        if has_closed_peer {
+            self.polls_until_chores = 1;
+        }
+        self.polled.is_empty()
+            && self.single_copy.is_idle()
+            && !(has_room || has_closed_peer || self.segment.has_knock())
+    }
+
+    fn offer(&mut self, _: Peer, buffer: &Buffer) -> Option<Offer> {
+        buffer.contiguous().filter(|_| self.config.single_copy).map(|start| Offer([start as u64, 0]))
+    }
+
+    fn fetch(&mut self, fetch: Fetch) -> bool {
+        let mut links = self.polled.iter().chain(self.parked.values().flatten());
+        let link = links.find(|link| link.peer == fetch.peer).filter(|_| self.config.single_copy);
+        link.is_some_and(|link| self.single_copy.start(&self.segment, link.writer, fetch))
+    }
+
+    fn close(&mut self) {
+        self.segment.own_mailbox().facts.0.closed.store(true, Release);
+        // Any member may be asleep on a send to this process, even one that it has not heard from.
+        (0..self.segment.members.len()).for_each(|member| self.segment.mailbox(member).bell.ring());
+    }
+}

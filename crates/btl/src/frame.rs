@@ -1,0 +1,129 @@
+//! The parts of a frame, and the copies into and out of one.
+
+use keel_datatype::Buffer;
+use std::ptr;
+
+/// The two words that lead every frame. Their meaning is the upper layer's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Header(pub [u64; 2]);
+
+/// The bytes of a frame, which the transport copies straight to where it wants them.
+#[derive(Clone, Copy)]
+pub struct Payload<'a> {
+    source: Source<'a>,
+    len: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    Contiguous(*const u8),
+    Scattered { buffer: &'a Buffer, offset: usize },
+}
+
+impl<'a> Payload<'a> {
+    /// These bytes.
+    #[inline(always)]
+    pub fn bytes(bytes: &'a [u8]) -> Self {
+        Self { source: Source::Contiguous(bytes.as_ptr()), len: bytes.len() }
+    }
+
+    /// `len` bytes of a buffer's packed form, from `offset`.
+    #[inline(always)]
+    pub fn part(buffer: &'a Buffer, offset: usize, len: usize) -> Self {
+        assert!(offset <= buffer.len() && len <= buffer.len() - offset);
+        let source = match buffer.contiguous() {
+            Some(start) => Source::Contiguous(start.wrapping_add(offset)),
+            None => Source::Scattered { buffer, offset },
+        };
+        Self { source, len }
+    }
+
+    /// How many bytes there are.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Copies the bytes.
+    ///
+    /// # Safety
+    /// `to` must be writable for `len` bytes, apart from the source.
+    #[inline(always)]
+    pub unsafe fn write_to(self, to: *mut u8) {
+        // SAFETY: the constructors checked the source's range, and the caller vouches for the destination.
+        unsafe {
+            match self.source {
+                Source::Contiguous(from) => copy(from, to, self.len),
+                Source::Scattered { buffer, offset } => buffer.pack(offset, to, self.len),
+            }
+        }
+    }
+
+    /// Copies the bytes to the end of a vector.
+    pub fn append_to(self, vector: &mut Vec<u8>) {
+        vector.reserve(self.len);
+        // SAFETY: the spare capacity holds the payload, which initializes it.
+        unsafe {
+            self.write_to(vector.as_mut_ptr().add(vector.len()));
+            vector.set_len(vector.len() + self.len);
+        }
+    }
+}
+
+/// Copies received bytes to `offset` in a buffer's packed form. Whatever lies past the buffer's end is left out.
+#[inline(always)]
+pub fn store(bytes: &[u8], buffer: &Buffer, offset: usize) {
+    let len = bytes.len().min(buffer.len().saturating_sub(offset));
+    // SAFETY: `len` keeps both sides in range, and a buffer's memory is valid while the buffer is in use.
+    unsafe {
+        match buffer.contiguous() {
+            Some(start) => copy(bytes.as_ptr(), start.wrapping_add(offset), len),
+            None if len > 0 => buffer.unpack(offset, bytes.as_ptr(), len),
+            None => {}
+        }
+    }
+}
+
+/// From here on the string instruction wins: it writes whole lines without first fetching them from the core that read
+/// them last. Between distant cores, 64 KiB cross a ring in 4 µs with it and in 10 µs with vector stores.
+#[cfg(target_arch = "x86_64")]
+const STRING_COPY_FROM: usize = 1024;
+
+/// `memcpy`, without the call for the sizes of most messages.
+#[inline(always)]
+unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
+    // SAFETY: each arm stays within `len` bytes of both pointers, which the caller vouches for.
+    unsafe {
+        match len {
+            8..=16 => copy_ends::<8>(from, to, len),
+            4..8 => copy_ends::<4>(from, to, len),
+            17..=32 => copy_ends::<16>(from, to, len),
+            0 => {}
+            #[cfg(target_arch = "x86_64")]
+            STRING_COPY_FROM.. => std::arch::asm!(
+                "rep movsb",
+                inout("rcx") len => _,
+                inout("rsi") from => _,
+                inout("rdi") to => _,
+                options(nostack, preserves_flags),
+            ),
+            _ => ptr::copy_nonoverlapping(from, to, len),
+        }
+    }
+}
+
+/// Copies from `N` to `2 * N` bytes as two blocks that may overlap.
+#[inline(always)]
+unsafe fn copy_ends<const N: usize>(from: *const u8, to: *mut u8, len: usize) {
+    // SAFETY: `len` is at least `N`, so both blocks are in range.
+    unsafe {
+        ptr::copy_nonoverlapping(from, to, N);
+        ptr::copy_nonoverlapping(from.add(len - N), to.add(len - N), N);
+    }
+}
