@@ -17,5 +17,5 @@ mod proofs;
 
 pub use doorbell::Doorbell;
 pub use edge::Edge;
-pub use monitor::{Monitor, Progress};
+pub use monitor::{LONGEST_SLEEP, Monitor, Progress};
 pub use patience::Patience;

@@ -11,8 +11,8 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// A waker in another process can be killed between voiding a ticket and waking its holder.
-const LONGEST_SLEEP: Duration = Duration::from_secs(1);
+/// A sleeper looks again after this long, since a waker in another process can be killed halfway.
+pub const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 /// Threads that share a monitor may share a CPU too, where spinning only delays the one that has work.
 const SPINS_AMONG_THREADS: u32 = 64;
 

@@ -1,0 +1,192 @@
+//! Starting point-to-point operations on a communicator.
+
+use crate::engine::{Arrival, Destination, Engine, Work};
+use crate::matching::{Envelope, Pattern};
+use crate::wire::{Address, Plane};
+use crate::{ContextId, Pml, Request, Status, Transfer};
+use keel_base::{Members, Result};
+use keel_datatype::Buffer;
+
+/// A place for messages to arrive. Dropping it lets the receives that are posted there finish.
+pub struct Context {
+    pub(crate) pml: &'static Pml,
+    pub(crate) id: ContextId,
+}
+
+impl Context {
+    /// What peers need in order to send here.
+    pub fn id(&self) -> ContextId {
+        self.id
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.pml.engine.update(|engine| engine.release_context(self.id));
+    }
+}
+
+/// When a send may complete.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Once its buffer is free.
+    Standard,
+    /// Once its buffer is free and a receive has matched it.
+    Synchronous,
+}
+
+/// A context, and the peers' contexts that belong with it: a communicator as this layer sees it.
+pub struct Channel {
+    context: Context,
+    rank: usize,
+    peers: Members,
+    peer_contexts: Box<[ContextId]>,
+}
+
+impl Channel {
+    /// `rank` is the source that receivers see. `peer_contexts` has an id for each of `peers`, or one for them all.
+    pub fn new(context: Context, rank: usize, peers: Members, mut peer_contexts: Vec<ContextId>) -> Self {
+        assert!(peer_contexts.len() == 1 || peer_contexts.len() == peers.len());
+        if peer_contexts.iter().all(|&id| id == peer_contexts[0]) {
+            peer_contexts.truncate(1);
+        }
+        Self { context, rank, peers, peer_contexts: peer_contexts.into() }
+    }
+
+    /// This process's rank.
+    #[inline(always)]
+    pub fn rank(&self) -> usize {
+        self.rank
+    }
+
+    /// The processes that destinations and sources name.
+    #[inline(always)]
+    pub fn peers(&self) -> &Members {
+        &self.peers
+    }
+
+    /// The id of this process's context.
+    #[inline(always)]
+    pub fn id(&self) -> ContextId {
+        self.context.id
+    }
+
+    /// The layer that the channel belongs to.
+    #[inline(always)]
+    pub fn pml(&self) -> &'static Pml {
+        self.context.pml
+    }
+
+    /// Starts a send. One that needs no more work returns [`Request::COMPLETE`].
+    #[inline(always)]
+    pub fn send(&self, buffer: Buffer, rank: usize, tag: i32, mode: Mode) -> Result<Request> {
+        self.send_on(Plane::User, buffer, rank, tag, mode)
+    }
+
+    /// Starts a receive.
+    #[inline(always)]
+    pub fn receive(&self, buffer: Buffer, pattern: Pattern) -> Request {
+        self.receive_on(Plane::User, buffer, pattern)
+    }
+
+    /// Starts a send of the library's own.
+    #[inline]
+    pub fn send_internal(&self, buffer: Buffer, rank: usize, tag: i32) -> Transfer {
+        Transfer::new(self.pml(), self.send_on(Plane::Internal, buffer, rank, tag, Mode::Standard))
+    }
+
+    /// Starts a receive of the library's own.
+    #[inline]
+    pub fn receive_internal(&self, buffer: Buffer, rank: usize, tag: i32) -> Transfer {
+        Transfer::new(self.pml(), Ok(self.receive_on(Plane::Internal, buffer, Pattern::new(rank as i32, tag))))
+    }
+
+    /// Describes the message that a receive would get. Only with `wait` is there always one.
+    pub fn probe(&self, pattern: Pattern, wait: bool) -> Option<Status> {
+        self.search(wait, |engine| {
+            let (envelope, arrival) =
+                engine.state.contexts.own_queue(self.id(), Plane::User).unexpected.peek(pattern)?;
+            Some(Status::of(envelope, arrival.body.len()))
+        })
+    }
+
+    /// Like [`probe`](Self::probe), and takes the message out of the reach of other receives.
+    pub fn claim(&self, pattern: Pattern, wait: bool) -> Option<Message> {
+        self.search(wait, |engine| {
+            let (envelope, arrival) =
+                engine.state.contexts.own_queue(self.id(), Plane::User).unexpected.take(pattern)?;
+            Some(Message { pml: self.pml(), context: self.id(), envelope, arrival })
+        })
+    }
+
+    fn search<R>(&self, wait: bool, look: impl FnMut(&mut Engine) -> Option<R>) -> Option<R> {
+        if wait { Some(self.pml().wait_for(look)) } else { self.pml().test_for(look) }
+    }
+
+    /// Sends a user's message if that takes a single frame and no waiting.
+    #[inline(always)]
+    pub(crate) fn send_at_once(&self, plane: Plane, buffer: &Buffer, rank: usize, tag: i32) -> bool {
+        let to = self.destination(plane, rank, tag);
+        self.pml().engine.update(
+            #[inline(always)]
+            |engine| engine.send_at_once(to, buffer),
+        )
+    }
+
+    #[inline(always)]
+    fn send_on(&self, plane: Plane, buffer: Buffer, rank: usize, tag: i32, mode: Mode) -> Result<Request> {
+        if mode == Mode::Standard && self.send_at_once(plane, &buffer, rank, tag) {
+            return Ok(Request::COMPLETE);
+        }
+        self.queue_send(plane, buffer, rank, tag, mode)
+    }
+
+    #[inline(never)]
+    fn queue_send(&self, plane: Plane, buffer: Buffer, rank: usize, tag: i32, mode: Mode) -> Result<Request> {
+        self.pml().engine.update(|engine| engine.start_send(self.destination(plane, rank, tag), buffer, mode))
+    }
+
+    #[inline(always)]
+    fn receive_on(&self, plane: Plane, buffer: Buffer, pattern: Pattern) -> Request {
+        self.pml().engine.update(
+            #[inline(always)]
+            |engine| engine.start_receive(self.id(), plane, pattern, buffer),
+        )
+    }
+
+    #[inline(always)]
+    fn destination(&self, plane: Plane, rank: usize, tag: i32) -> Destination<'_> {
+        let context = *self.peer_contexts.get(rank).unwrap_or(&self.peer_contexts[0]);
+        let address = Address { context, plane, envelope: Envelope::new(self.rank as i32, tag) };
+        Destination { context: self.id(), members: &self.peers, rank, address }
+    }
+}
+
+/// A message that has been matched and not yet received.
+pub struct Message {
+    pml: &'static Pml,
+    context: ContextId,
+    envelope: Envelope,
+    arrival: Arrival,
+}
+
+impl Message {
+    /// Its source, tag and length.
+    pub fn status(&self) -> Status {
+        Status::of(self.envelope, self.arrival.body.len())
+    }
+
+    /// The context that it came on.
+    pub fn context(&self) -> ContextId {
+        self.context
+    }
+
+    /// Starts to receive it.
+    pub fn receive(self, buffer: Buffer) -> Request {
+        self.pml.engine.update(|engine| {
+            let request = engine.state.slots.insert(self.context, buffer, Work::Matched);
+            engine.receive_arrival(request, self.envelope, self.arrival);
+            request
+        })
+    }
+}

@@ -1,0 +1,307 @@
+//! Waiting for requests, collecting their results, and the requests that are not one transfer.
+
+use crate::engine::{Engine, Persistent, Readiness, SELF_CONTEXT, Work};
+use crate::{Channel, ContextId, Pml, Request, Status};
+use keel_base::{Error, Result, ensure, error};
+use keel_datatype::Buffer;
+use std::sync::Arc;
+
+/// The user's side of a generalized request.
+pub trait Generalized: Send + Sync {
+    /// Fills in the status of the finished operation.
+    fn query(&self, status: &mut Status) -> Result<()>;
+    /// The request is gone.
+    fn free(&self) -> Result<()>;
+    /// The user wants the operation withdrawn.
+    fn cancel(&self, is_complete: bool) -> Result<()>;
+}
+
+/// How an operation ended.
+pub struct Completion {
+    /// Valid after a failure too.
+    pub status: Status,
+    /// Why it failed.
+    pub error: Option<Error>,
+    /// The context whose error handler is to hear of a failure.
+    pub context: ContextId,
+    /// What the caller's handle becomes.
+    pub request: Request,
+}
+
+impl Completion {
+    #[inline(always)]
+    fn plain(status: Status, request: Request) -> Self {
+        Self { status, error: None, context: SELF_CONTEXT, request }
+    }
+
+    #[cold]
+    fn invalid(request: Request) -> Self {
+        Self { error: Some(invalid(request)), ..Self::plain(Status::EMPTY, request) }
+    }
+}
+
+#[cold]
+fn invalid(request: Request) -> Error {
+    error!(Request, "request ({:#x}) was never started, or has been completed or freed", request.to_bits())
+}
+
+/// Collects a complete request that is a transfer or a task.
+#[inline(always)]
+pub(crate) fn collect_simple(engine: &mut Engine, request: Request) -> Option<Completion> {
+    let slot = engine.state.slots.find(request)?;
+    if !slot.is_complete || matches!(slot.work, Work::External(Some(_))) {
+        return None;
+    }
+    let completion =
+        Completion { status: slot.status, error: slot.error.take(), context: slot.context, request: Request::NULL };
+    engine.state.slots.vacate(request);
+    Some(completion)
+}
+
+impl Pml {
+    /// Waits for a request and collects it.
+    #[inline(always)]
+    pub fn wait(&self, request: Request) -> Completion {
+        if request != Request::COMPLETE {
+            let simple = self.wait_for(
+                #[inline(always)]
+                |engine| {
+                    (engine.state.slots.readiness(request) != Readiness::Pending)
+                        .then(|| collect_simple(engine, request))
+                },
+            );
+            if let Some(completion) = simple {
+                return completion;
+            }
+        }
+        self.collect(request)
+    }
+
+    /// Waits until no request is pending.
+    #[inline]
+    pub fn wait_all(&self, requests: &[Request]) -> Result<()> {
+        let mut left = requests;
+        self.wait_for(
+            #[inline(always)]
+            |engine| skip_settled(engine, &mut left).map(|all| all.then_some(())).transpose(),
+        )
+    }
+
+    /// Whether no request is pending.
+    pub fn test_all(&self, mut requests: &[Request]) -> Result<bool> {
+        self.test_for(|engine| skip_settled(engine, &mut requests))
+    }
+
+    /// Gives `report` the places of up to `most` complete requests, and returns how many. `None` if none is active.
+    /// With `wait` it waits for at least one.
+    pub fn find_complete(
+        &self,
+        requests: &[Request],
+        most: usize,
+        wait: bool,
+        mut report: impl FnMut(usize, usize),
+    ) -> Result<Option<usize>> {
+        let mut scan = |engine: &mut Engine| {
+            let (mut found, mut any_active) = (0, false);
+            for (place, &request) in requests.iter().enumerate() {
+                match engine.state.slots.readiness(request) {
+                    Readiness::Invalid => return Err(invalid(request)),
+                    Readiness::Inactive => continue,
+                    Readiness::Pending => {}
+                    Readiness::Complete => {
+                        report(found, place);
+                        found += 1;
+                    }
+                }
+                any_active = true;
+                if found == most {
+                    break;
+                }
+            }
+            Ok(any_active.then_some(found))
+        };
+        if !wait {
+            return self.test_for(scan);
+        }
+        let mut scanned_at = None;
+        self.wait_for(|engine| {
+            let now = Some(engine.state.slots.completions);
+            (std::mem::replace(&mut scanned_at, now) != now).then(|| scan(engine)).filter(|found| found != &Ok(Some(0)))
+        })
+    }
+
+    /// The result of a request that is not pending, which ends it or makes it inactive.
+    #[inline(always)]
+    pub fn collect(&self, request: Request) -> Completion {
+        if request == Request::COMPLETE {
+            return Completion::plain(Status::EMPTY, Request::NULL);
+        }
+        let simple = self.engine.update(
+            #[inline(always)]
+            |engine| collect_simple(engine, request),
+        );
+        simple.unwrap_or_else(|| self.conclude(request, true))
+    }
+
+    /// The result of a request that is not pending, which leaves it as it is.
+    pub fn inspect(&self, request: Request) -> Completion {
+        self.conclude(request, false)
+    }
+
+    #[inline(never)]
+    fn conclude(&self, request: Request, ends: bool) -> Completion {
+        enum Found {
+            Result(Completion),
+            Run(Option<Request>),
+            Callbacks(Arc<dyn Generalized>),
+        }
+        let left = if ends { Request::NULL } else { request };
+        let found = self.engine.update(|engine| {
+            let Some(slot) = engine.state.slots.find(request) else {
+                return Found::Result(match request {
+                    Request::NULL | Request::COMPLETE => Completion::plain(Status::EMPTY, left),
+                    Request::FROM_NOBODY => Completion::plain(Status::FROM_NOBODY, left),
+                    _ => Completion::invalid(request),
+                });
+            };
+            match &mut slot.work {
+                Work::Persistent(Persistent { active, .. }) => Found::Run(if ends { active.take() } else { *active }),
+                _ if !slot.is_complete => Found::Result(Completion::invalid(request)),
+                Work::External(Some(callbacks)) => Found::Callbacks(Arc::clone(callbacks)),
+                _ => {
+                    let (status, error, context) = (slot.status, slot.error.clone(), slot.context);
+                    Found::Result(Completion { status, error, context, request })
+                }
+            }
+        });
+        match found {
+            Found::Result(completion) => completion,
+            Found::Run(None) => Completion::plain(Status::EMPTY, request),
+            Found::Run(Some(run)) => Completion { request, ..if ends { self.collect(run) } else { self.inspect(run) } },
+            Found::Callbacks(callbacks) => {
+                let mut status = Status::EMPTY;
+                let queried = callbacks.query(&mut status);
+                let freed = if ends { self.free(request) } else { Ok(()) };
+                Completion { error: freed.and(queried).err(), ..Completion::plain(status, left) }
+            }
+        }
+    }
+
+    /// Withdraws an operation if it has had no effect yet. It must still be waited for or freed.
+    pub fn cancel(&self, request: Request) -> Result<()> {
+        let generalized = self.engine.update(|engine| {
+            let operation = match (engine.state.slots.readiness(request), engine.state.slots.find(request)) {
+                (Readiness::Invalid, _) => return Err(invalid(request)),
+                (Readiness::Inactive, _) => {
+                    return Err(error!(Request, "request is not active, so has nothing to cancel"));
+                }
+                (_, None) => return Ok(None),
+                (_, Some(slot)) => match &slot.work {
+                    Work::External(Some(callbacks)) => return Ok(Some((Arc::clone(callbacks), slot.is_complete))),
+                    Work::Task(_) => {
+                        return Err(error!(Request, "request is of an operation that cannot be cancelled"));
+                    }
+                    Work::Persistent(persistent) => persistent.active.unwrap_or(request),
+                    _ => request,
+                },
+            };
+            if engine.state.slots.find(operation).is_some() {
+                engine.cancel(operation);
+            }
+            Ok(None)
+        })?;
+        generalized.map_or(Ok(()), |(callbacks, is_complete)| callbacks.cancel(is_complete))
+    }
+
+    /// Gives up the handle. An operation that is under way goes on.
+    pub fn free(&self, request: Request) -> Result<()> {
+        let work = self.engine.update(|engine| {
+            let slots = &mut engine.state.slots;
+            ensure!(request != Request::NULL, Request, "request is MPI_REQUEST_NULL");
+            if slots.readiness(request) == Readiness::Invalid {
+                return Err(invalid(request));
+            }
+            let Some(slot) = slots.find(request) else { return Ok(Work::Vacant) };
+            if !matches!((&slot.work, slot.is_complete), (Work::Persistent(_), _) | (Work::External(_), true)) {
+                slots.detach(request);
+                return Ok(Work::Vacant);
+            }
+            let work = std::mem::replace(&mut slot.work, Work::Vacant);
+            slots.vacate(request);
+            if let Work::Persistent(Persistent { active: Some(run), .. }) = work {
+                slots.detach(run);
+            }
+            Ok(work)
+        })?;
+        if let Work::External(Some(callbacks)) = work { callbacks.free() } else { Ok(()) }
+    }
+
+    /// An inactive request that calls `start` each time that it is started.
+    pub fn persistent(
+        &self,
+        channel: &Channel,
+        start: impl Fn() -> Result<Request> + Send + Sync + 'static,
+    ) -> Request {
+        let work = Work::Persistent(Persistent { start: Arc::new(start), active: None });
+        self.engine.update(|engine| engine.state.slots.insert(channel.id(), Buffer::empty(), work))
+    }
+
+    /// Starts a persistent request. A failure comes with the context to blame.
+    pub fn start(&self, request: Request) -> Result<(), (Error, ContextId)> {
+        let (start, context) = self.engine.update(|engine| {
+            let slot = engine.state.slots.find(request);
+            match slot.map(|slot| (&slot.work, slot.context)) {
+                Some((Work::Persistent(Persistent { start, active: None }), context)) => {
+                    Ok((Arc::clone(start), context))
+                }
+                Some((Work::Persistent(_), context)) => {
+                    Err((error!(Request, "request is active already; complete it first"), context))
+                }
+                other => {
+                    let context = other.map_or(SELF_CONTEXT, |(_, context)| context);
+                    Err((error!(Request, "request ({:#x}) is not a persistent request", request.to_bits()), context))
+                }
+            }
+        })?;
+        let run = start().map_err(|error| (error, context))?;
+        self.engine.update(|engine| {
+            if let Work::Persistent(persistent) = &mut engine.state.slots[request].work {
+                persistent.active = Some(run);
+            }
+        });
+        Ok(())
+    }
+
+    /// A request that is pending until [`complete_external`](Self::complete_external).
+    pub fn external(&self, callbacks: Option<Arc<dyn Generalized>>) -> Request {
+        self.engine.update(|engine| engine.state.slots.insert(SELF_CONTEXT, Buffer::empty(), Work::External(callbacks)))
+    }
+
+    /// Completes a request from [`external`](Self::external).
+    pub fn complete_external(&self, request: Request) -> Result<()> {
+        let freed = self.engine.update(|engine| {
+            let slot = engine.state.slots.find(request).filter(|slot| !slot.is_complete);
+            let Some((Work::External(callbacks), is_detached)) = slot.map(|slot| (&mut slot.work, slot.is_detached))
+            else {
+                return Err(error!(Request, "request ({:#x}) is not a pending generalized request", request.to_bits()));
+            };
+            let freed = callbacks.take_if(|_| is_detached);
+            engine.state.slots.complete(request, Status::EMPTY);
+            Ok(freed)
+        })?;
+        freed.map_or(Ok(()), |callbacks| callbacks.free())
+    }
+}
+
+/// Drops the leading requests that are not pending, and says whether that was all of them.
+#[inline(always)]
+fn skip_settled(engine: &mut Engine, requests: &mut &[Request]) -> Result<bool> {
+    while let [first, rest @ ..] = *requests {
+        match if *first == Request::COMPLETE { Readiness::Complete } else { engine.state.slots.readiness(*first) } {
+            Readiness::Invalid => return Err(invalid(*first)),
+            Readiness::Pending => return Ok(false),
+            Readiness::Inactive | Readiness::Complete => *requests = rest,
+        }
+    }
+    Ok(true)
+}

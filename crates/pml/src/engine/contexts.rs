@@ -1,0 +1,149 @@
+//! The matching state of each communicator.
+//!
+//! A process numbers its contexts by itself and tells its peers, so making one takes no agreement. A slot's generation
+//! changes when it is given up, so a late message cannot reach the next tenant.
+
+use crate::matching::{Posted, Unexpected};
+use crate::wire::{Address, Announcement, Plane};
+use crate::{ContextId, Request};
+use keel_base::{Result, ensure};
+use keel_btl::Peer;
+
+pub(crate) const WORLD_CONTEXT: ContextId = ContextId::first_in(0);
+pub(crate) const SELF_CONTEXT: ContextId = ContextId::first_in(1);
+
+const SHORT: usize = 40;
+
+/// A message that came before its receive.
+pub(crate) struct Arrival {
+    pub peer: Peer,
+    pub body: Body,
+}
+
+pub(crate) enum Body {
+    Short { len: u8, bytes: [u8; SHORT] },
+    Long(Vec<u8>),
+    Announced(Announcement),
+}
+
+impl Body {
+    pub fn copy_of(payload: &[u8]) -> Self {
+        let mut bytes = [0; SHORT];
+        match bytes.get_mut(..payload.len()) {
+            Some(start) => start.copy_from_slice(payload),
+            None => return Self::Long(payload.to_vec()),
+        }
+        Self::Short { len: payload.len() as u8, bytes }
+    }
+
+    /// The data, or the announcement that stands for it.
+    pub fn data(&self) -> Result<&[u8], Announcement> {
+        match self {
+            Self::Short { len, bytes } => Ok(&bytes[..usize::from(*len)]),
+            Self::Long(bytes) => Ok(bytes),
+            Self::Announced(announcement) => Err(*announcement),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.data().map_or_else(|announcement| announcement.len, <[u8]>::len)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Queues {
+    pub posted: Posted<Request>,
+    pub unexpected: Unexpected<Arrival>,
+}
+
+struct Context {
+    id: ContextId,
+    /// By rank: one more than the peer's number, or zero before the first send. Zeros cost no memory until touched.
+    peers: Vec<u32>,
+    planes: [Queues; 2],
+}
+
+pub(crate) struct Contexts {
+    slots: Vec<Context>,
+    vacant: Vec<ContextId>,
+    /// Given up by their owners, with receives still posted.
+    lingering: Vec<ContextId>,
+}
+
+impl Context {
+    fn new(id: ContextId) -> Self {
+        Self { id, peers: Vec::new(), planes: Default::default() }
+    }
+
+    fn take_unexpected(&mut self) -> impl Iterator<Item = Arrival> {
+        self.planes.iter_mut().flat_map(|queues| queues.unexpected.extract(|_| true))
+    }
+}
+
+impl Contexts {
+    pub fn new() -> Self {
+        Self {
+            slots: [WORLD_CONTEXT, SELF_CONTEXT].map(Context::new).into(),
+            vacant: Vec::new(),
+            lingering: Vec::new(),
+        }
+    }
+
+    pub fn reserve(&mut self) -> Result<ContextId> {
+        if let Some(id) = self.vacant.pop() {
+            return Ok(id);
+        }
+        let most = ContextId::SLOTS;
+        ensure!(self.slots.len() < most, Other, "this process has {most} communicators, the limit; free some");
+        let id = ContextId::first_in(self.slots.len());
+        self.slots.push(Context::new(id));
+        Ok(id)
+    }
+
+    /// Gives up a context once its receives have matched. Returns the messages that can now never be received.
+    pub fn release(&mut self, id: ContextId) -> Vec<Arrival> {
+        let mut orphans = Vec::new();
+        self.lingering.push(id);
+        self.lingering.retain(|id| {
+            let context = &mut self.slots[id.slot()];
+            let lingers = context.planes.iter().any(|queues| !queues.posted.is_empty());
+            if !lingers {
+                orphans.extend(context.take_unexpected());
+                *context = Context::new(id.successor());
+                self.vacant.push(context.id);
+            }
+            lingers
+        });
+        orphans
+    }
+
+    pub fn take_all_unexpected(&mut self) -> Vec<Arrival> {
+        self.slots.iter_mut().flat_map(Context::take_unexpected).collect()
+    }
+
+    /// The queues of a context that this process holds.
+    #[inline(always)]
+    pub fn own_queue(&mut self, id: ContextId, plane: Plane) -> &mut Queues {
+        &mut self.slots[id.slot()].planes[plane as usize]
+    }
+
+    /// The queues that a frame is addressed to, unless its context has been given up.
+    #[inline(always)]
+    pub fn queue_for(&mut self, address: Address) -> Option<&mut Queues> {
+        let context = self.slots.get_mut(address.context.slot()).filter(|context| context.id == address.context)?;
+        Some(&mut context.planes[address.plane as usize])
+    }
+
+    #[inline(always)]
+    pub fn known_peer(&self, id: ContextId, rank: usize) -> Option<Peer> {
+        self.slots[id.slot()].peers.get(rank)?.checked_sub(1).map(Peer)
+    }
+
+    pub fn remember_peer(&mut self, id: ContextId, size: usize, rank: usize, peer: Peer) {
+        let peers = &mut self.slots[id.slot()].peers;
+        if peers.is_empty() {
+            *peers = vec![0; size];
+        }
+        peers[rank] = peer.0 + 1;
+    }
+}

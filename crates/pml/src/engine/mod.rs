@@ -1,0 +1,190 @@
+//! The protocol, as single-threaded code.
+//!
+//! A transport is borrowed while it delivers, so a frame's handler cannot send. Handlers change the [`State`] and leave
+//! an [`Errand`]; the [`Engine`] runs the errands once the transport has returned.
+
+mod contexts;
+mod credit;
+mod peers;
+mod receive;
+mod rendezvous;
+mod send;
+mod slots;
+
+pub(crate) use contexts::{Arrival, SELF_CONTEXT, WORLD_CONTEXT};
+pub(crate) use send::Destination;
+pub(crate) use slots::{Persistent, Readiness, Task, Work};
+
+use crate::transports::Transports;
+use crate::wire::{self, Address, Announcement, Control};
+use crate::{Request, Status};
+use contexts::Contexts;
+use credit::Budget;
+use keel_base::{Error, ProcessName, error};
+use keel_bootstrap::Job;
+use keel_btl::{Header, Offer, Peer, Sink};
+use keel_sync::Progress;
+use peers::Peers;
+use rendezvous::Watch;
+use slots::Slots;
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+pub(crate) struct Engine {
+    pub transports: Transports,
+    pub state: State,
+}
+
+pub(crate) struct State {
+    pub slots: Slots,
+    pub contexts: Contexts,
+    peers: Peers,
+    budget: Budget,
+    errands: VecDeque<Errand>,
+    watch: Watch,
+    /// Sends, and matched receives, whose buffers are still in use.
+    in_flight: usize,
+    /// No receive will be posted any more.
+    finalizing: bool,
+    job: Arc<Job>,
+}
+
+enum Errand {
+    /// Send what is queued for a peer.
+    Pump(Peer),
+    /// Get the data of a receive that has matched an announcement.
+    Acquire(Request),
+    Withdraw(Peer, Offer),
+}
+
+impl Engine {
+    pub fn new(transports: Transports, job: Arc<Job>, unexpected_limit: usize) -> Self {
+        let budget = Budget::new(unexpected_limit, job.size());
+        let state = State {
+            slots: Slots::default(),
+            contexts: Contexts::new(),
+            peers: Peers::new(budget.first_window()),
+            budget,
+            errands: VecDeque::new(),
+            watch: Watch::default(),
+            in_flight: 0,
+            finalizing: false,
+            job,
+        };
+        Self { transports, state }
+    }
+
+    /// Withdraws a request if that is still possible. Either way it will complete.
+    pub fn cancel(&mut self, request: Request) {
+        let slot = &self.state.slots[request];
+        match slot.work {
+            Work::Posted { plane, pattern } if !slot.is_complete => {
+                self.state.contexts.own_queue(slot.context, plane).posted.cancel(pattern, request);
+                self.state.slots.complete(request, Status::CANCELLED);
+            }
+            Work::Send(_) => self.state.cancel_send(request),
+            _ => {}
+        }
+        self.run_errands();
+    }
+
+    /// From now on, a message that no posted receive matches is turned down, so that its sender does not wait for ever.
+    pub fn begin_finalizing(&mut self) {
+        self.state.finalizing = true;
+        for arrival in self.state.contexts.take_all_unexpected() {
+            self.state.discard(arrival);
+        }
+    }
+
+    /// Whether no peer needs anything more from this process.
+    pub fn is_flushed(&mut self) -> bool {
+        self.state.in_flight == 0 && self.state.errands.is_empty() && self.transports.iter().all(|it| it.is_flushed())
+    }
+
+    /// Runs each errand once, and says whether any got anywhere.
+    #[inline(never)]
+    pub fn run_errands(&mut self) -> bool {
+        let mut busy = false;
+        for _ in 0..self.state.errands.len() {
+            match self.state.errands.pop_front() {
+                Some(Errand::Pump(peer)) => busy |= self.pump(peer),
+                Some(Errand::Acquire(request)) => {
+                    self.acquire(request);
+                    busy = true;
+                }
+                Some(Errand::Withdraw(peer, offer)) => self.transport_to(peer).withdraw(offer),
+                None => break,
+            }
+        }
+        busy
+    }
+}
+
+impl Progress for Engine {
+    #[inline(always)]
+    fn poll(&mut self) -> bool {
+        let mut busy = self.transports.poll(&mut self.state);
+        if !self.state.errands.is_empty() {
+            busy |= self.run_errands();
+        }
+        if !self.state.watch.is_empty() {
+            busy |= self.take_over_stalled_stream();
+        }
+        busy
+    }
+
+    fn prepare_to_sleep(&mut self) -> bool {
+        self.state.watch.is_empty() && self.transports.iter().all(|transport| transport.prepare_to_sleep())
+    }
+}
+
+impl State {
+    #[inline(never)]
+    fn receive_other(&mut self, peer: Peer, header: Header, payload: &[u8]) -> Option<bool> {
+        let address = Address::of(header);
+        match wire::kind(header) {
+            wire::PART => return Some(self.on_part(peer, address, payload, false)),
+            wire::LAST_PART => return Some(self.on_part(peer, address, payload, true)),
+            wire::ANNOUNCE => self.on_announcement(peer, address, Announcement::decode(payload)?),
+            wire::DATA => self.on_data(Request::from_bits(header.0[1]), payload),
+            _ => match Control::decode(header, payload)? {
+                Control::Pull { send, receive, len } => self.on_pull(send, receive, len),
+                Control::Done { send } => self.on_done(send),
+                Control::Cancel { send, address } => self.on_cancel(peer, send, address),
+                Control::Discarded { send } => self.on_discarded(send),
+                Control::Ask { shortfall } => self.on_ask(peer, shortfall),
+                Control::Grant { bytes } => self.on_grant(peer, Some(bytes)),
+                Control::Refuse => self.on_grant(peer, None),
+            },
+        }
+        Some(true)
+    }
+}
+
+impl Sink for State {
+    fn admit(&mut self, name: ProcessName) -> Peer {
+        self.peers.number(name)
+    }
+
+    #[inline(always)]
+    fn receive(&mut self, peer: Peer, header: Header, payload: &[u8]) -> bool {
+        if wire::kind(header) == wire::WHOLE {
+            return self.on_whole(peer, Address::of(header), payload);
+        }
+        self.receive_other(peer, header, payload).unwrap_or_else(|| {
+            self.lose(peer, &error!(Intern, "it sent a frame that this version of Keel does not know"))
+        })
+    }
+
+    fn fetched(&mut self, token: u64, succeeded: bool) {
+        self.on_fetched(Request::from_bits(token), succeeded);
+    }
+
+    fn closed(&mut self, peer: Peer) {
+        self.on_closed(peer);
+    }
+
+    fn failed(&mut self, peer: Peer, cause: Error) {
+        self.lose(peer, &cause);
+    }
+}

@@ -1,0 +1,184 @@
+//! Posting receives, and matching what arrives.
+
+use super::contexts::{Arrival, Body};
+use super::{Engine, State, Work};
+use crate::matching::{Envelope, Pattern};
+use crate::wire::{Address, Announcement, Control, Plane};
+use crate::{ContextId, Request, Status};
+use keel_base::error;
+use keel_btl::{Peer, store};
+use keel_datatype::Buffer;
+
+/// An eager message of which some pieces have come.
+pub(super) enum Partial {
+    Matched {
+        request: Request,
+        len: usize,
+    },
+    /// It joins the unexpected messages only when it is whole. Its sender sends nothing else before then.
+    Unmatched(Vec<u8>),
+}
+
+impl Engine {
+    #[inline(always)]
+    pub fn start_receive(&mut self, context: ContextId, plane: Plane, pattern: Pattern, buffer: Buffer) -> Request {
+        let request = self.state.slots.insert(context, buffer, Work::Posted { plane, pattern });
+        let queues = self.state.contexts.own_queue(context, plane);
+        if queues.unexpected.is_empty() {
+            queues.posted.push(pattern, request);
+        } else {
+            self.match_or_post(request, context, plane, pattern);
+        }
+        request
+    }
+
+    #[inline(never)]
+    fn match_or_post(&mut self, request: Request, context: ContextId, plane: Plane, pattern: Pattern) {
+        let queues = self.state.contexts.own_queue(context, plane);
+        match queues.unexpected.take(pattern) {
+            Some((envelope, arrival)) => self.receive_arrival(request, envelope, arrival),
+            None => queues.posted.push(pattern, request),
+        }
+    }
+
+    #[inline]
+    pub fn receive_arrival(&mut self, request: Request, envelope: Envelope, Arrival { peer, body }: Arrival) {
+        match body.data() {
+            Ok(data) => {
+                self.state.deliver(request, envelope, data);
+                self.state.unstore(data.len());
+            }
+            Err(announcement) => self.state.accept(request, peer, envelope, announcement),
+        }
+        if !self.state.errands.is_empty() {
+            self.run_errands();
+        }
+    }
+
+    pub fn release_context(&mut self, context: ContextId) {
+        for arrival in self.state.contexts.release(context) {
+            self.state.discard(arrival);
+        }
+    }
+}
+
+impl State {
+    /// Returns false after the last posted receive, since later frames would only be copied aside.
+    #[inline(always)]
+    pub(super) fn on_whole(&mut self, peer: Peer, address: Address, payload: &[u8]) -> bool {
+        let matched = self.match_posted(address);
+        match matched {
+            Some((request, _)) => self.deliver(request, address.envelope, payload),
+            None => self.keep_copy(peer, address, payload),
+        }
+        self.charge(peer, payload.len());
+        matched.is_none_or(|(_, more_posted)| more_posted)
+    }
+
+    /// Returns false after a message has been completed, for the same reason.
+    pub(super) fn on_part(&mut self, peer: Peer, address: Address, payload: &[u8], is_last: bool) -> bool {
+        let mut partial = self.peers[peer].partial.take().unwrap_or(Partial::Unmatched(Vec::new()));
+        if let Partial::Unmatched(start) = &partial
+            && let Some((request, _)) = self.match_posted(address)
+        {
+            self.slots[request].work = Work::Matched;
+            store(start, &self.slots[request].buffer, 0);
+            self.in_flight += 1;
+            partial = Partial::Matched { request, len: start.len() };
+        }
+        match &mut partial {
+            Partial::Matched { request, len } => {
+                store(payload, &self.slots[*request].buffer, *len);
+                *len += payload.len();
+            }
+            Partial::Unmatched(start) => start.extend_from_slice(payload),
+        }
+        match partial {
+            _ if !is_last => self.peers[peer].partial = Some(partial),
+            Partial::Matched { request, len } => {
+                self.in_flight -= 1;
+                self.finish_receive(request, address.envelope, len);
+                self.charge(peer, len);
+                return false;
+            }
+            Partial::Unmatched(mut bytes) => {
+                let len = bytes.len();
+                bytes.shrink_to_fit();
+                self.keep(address, Arrival { peer, body: Body::Long(bytes) });
+                self.charge(peer, len);
+            }
+        }
+        true
+    }
+
+    pub(super) fn on_announcement(&mut self, peer: Peer, address: Address, announcement: Announcement) {
+        match self.match_posted(address) {
+            Some((request, _)) => self.accept(request, peer, address.envelope, announcement),
+            None => self.keep(address, Arrival { peer, body: Body::Announced(announcement) }),
+        }
+    }
+
+    pub(super) fn on_cancel(&mut self, peer: Peer, send: Request, address: Address) {
+        let Some(queues) = self.contexts.queue_for(address) else { return };
+        let is_it = |it: &Arrival| it.peer == peer && it.body.data().is_err_and(|announced| announced.send == send);
+        for arrival in queues.unexpected.extract(is_it) {
+            self.discard(arrival);
+        }
+    }
+
+    /// The receive that a message matches, and whether others remain posted beside it.
+    #[inline(always)]
+    fn match_posted(&mut self, address: Address) -> Option<(Request, bool)> {
+        let posted = &mut self.contexts.queue_for(address)?.posted;
+        Some((posted.take(address.envelope)?, !posted.is_empty()))
+    }
+
+    #[inline(never)]
+    fn keep_copy(&mut self, peer: Peer, address: Address, payload: &[u8]) {
+        self.keep(address, Arrival { peer, body: Body::copy_of(payload) });
+    }
+
+    #[inline]
+    fn keep(&mut self, address: Address, arrival: Arrival) {
+        if let Ok(data) = arrival.body.data() {
+            self.budget.store(data.len());
+        }
+        match self.contexts.queue_for(address).filter(|_| !self.finalizing) {
+            Some(queues) => queues.unexpected.push(address.envelope, arrival),
+            None => self.discard(arrival),
+        }
+    }
+
+    pub(super) fn discard(&mut self, Arrival { peer, body }: Arrival) {
+        match body.data() {
+            Ok(data) => self.unstore(data.len()),
+            Err(Announcement { send, .. }) => self.tell(peer, Control::Discarded { send }),
+        }
+    }
+
+    #[inline(always)]
+    fn deliver(&mut self, request: Request, envelope: Envelope, data: &[u8]) {
+        store(data, &self.slots[request].buffer, 0);
+        self.finish_receive(request, envelope, data.len());
+    }
+
+    /// Completes a receive whose message had `len` bytes.
+    #[inline(always)]
+    pub(super) fn finish_receive(&mut self, request: Request, envelope: Envelope, len: usize) {
+        if len <= self.slots[request].buffer.len() {
+            self.slots.complete(request, Status::of(envelope, len));
+        } else {
+            self.truncate(request, envelope, len);
+        }
+    }
+
+    #[cold]
+    fn truncate(&mut self, request: Request, envelope: Envelope, len: usize) {
+        let (source, room) = (envelope.source(), self.slots[request].buffer.len());
+        let error = error!(
+            Truncate,
+            "the message from rank {source} has {len} bytes, but the receive buffer holds {room}; receive a larger count"
+        );
+        self.slots.fail(request, Status::of(envelope, room), error);
+    }
+}

@@ -1,0 +1,157 @@
+//! Getting the data of an announced message.
+//!
+//! There are two ways. The sender can stream it from the front, which keeps two cores copying but needs the sender to
+//! be inside MPI. Or the receiver can fetch it. The transport says which to try first. If a stream stalls, the receiver
+//! fetches slices from the back until the two meet, so a sender that goes off to compute does not hold it up.
+
+use super::{Engine, Errand, State, Work};
+use crate::Request;
+use crate::matching::Envelope;
+use crate::wire::{Announcement, Control};
+use keel_btl::{Fetch, Peer, store};
+use keel_datatype::Buffer;
+use std::collections::VecDeque;
+use std::time::Instant;
+
+/// What is fetched before a stalled stream gets another chance.
+const SLICE: usize = 512 << 10;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Incoming {
+    peer: Peer,
+    envelope: Envelope,
+    announcement: Announcement,
+    /// The bytes from `streamed` up to `fetched_from` are missing.
+    streamed: usize,
+    fetched_from: usize,
+    /// Where the fetch that is under way starts.
+    fetching: Option<usize>,
+    is_pulled: bool,
+}
+
+/// The pulled receives that could be fetched instead.
+#[derive(Default)]
+pub(super) struct Watch {
+    receives: VecDeque<Request>,
+    silent_since: Option<Instant>,
+}
+
+impl Watch {
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.receives.is_empty()
+    }
+
+    fn forget(&mut self, request: Request) {
+        // Streams end in the order that they began in, so this is nearly always the first.
+        if let Some(at) = self.receives.iter().position(|&other| other == request) {
+            self.receives.remove(at);
+        }
+    }
+}
+
+impl Engine {
+    pub(super) fn acquire(&mut self, request: Request) {
+        let Some(&mut Incoming { peer, announcement, .. }) = self.state.incoming(request) else { return };
+        let can_fetch = announcement.offer.is_some() && self.state.slots[request].buffer.contiguous().is_some();
+        if !self.link_to(peer).limits.fetch_delay.is_zero() && can_fetch {
+            self.state.watch.receives.push_back(request);
+            self.state.watch.silent_since = None;
+        } else if self.fetch(request, usize::MAX) {
+            return;
+        }
+        self.state.pull(request);
+        self.run_errands();
+    }
+
+    #[inline(never)]
+    pub(super) fn take_over_stalled_stream(&mut self) -> bool {
+        let request = self.state.watch.receives[0];
+        let Some(&mut Incoming { peer, fetching: None, .. }) = self.state.incoming(request) else { return false };
+        let now = Instant::now();
+        let silence = now - *self.state.watch.silent_since.get_or_insert(now);
+        let is_stalled = silence > self.link_to(peer).limits.fetch_delay;
+        if is_stalled && !self.fetch(request, SLICE) {
+            self.state.watch.forget(request);
+        }
+        is_stalled
+    }
+
+    /// Starts to fetch the last missing bytes, `most` at most. False if that cannot be done.
+    fn fetch(&mut self, request: Request, most: usize) -> bool {
+        let Some(&mut incoming) = self.state.incoming(request) else { return false };
+        let Incoming { peer, streamed, fetched_from: end, announcement: Announcement { offer, .. }, .. } = incoming;
+        let Some((offer, start)) = offer.zip(self.state.slots[request].buffer.contiguous()) else { return false };
+        let offset = end.saturating_sub(most).max(streamed);
+        // SAFETY: the range lies in the receive's buffer, which stays in use until the fetch is over.
+        let into = unsafe { Buffer::from_raw(start.add(offset), end - offset) };
+        let started = self.transport_to(peer).fetch(Fetch { peer, offer, offset, into, token: request.to_bits() });
+        self.state.slots[request].work = Work::Rendezvous(Incoming { fetching: started.then_some(offset), ..incoming });
+        started
+    }
+}
+
+impl State {
+    /// A receive that has not completed. Data may still come for one that has.
+    fn incoming(&mut self, request: Request) -> Option<&mut Incoming> {
+        match &mut self.slots.find(request).filter(|slot| !slot.is_complete)?.work {
+            Work::Rendezvous(incoming) => Some(incoming),
+            _ => None,
+        }
+    }
+
+    pub(super) fn accept(&mut self, request: Request, peer: Peer, envelope: Envelope, announcement: Announcement) {
+        let slot = &mut self.slots[request];
+        let fetched_from = announcement.len.min(slot.buffer.len());
+        let incoming =
+            Incoming { peer, envelope, announcement, streamed: 0, fetched_from, fetching: None, is_pulled: false };
+        slot.work = Work::Rendezvous(incoming);
+        self.in_flight += 1;
+        if !self.finish_if_whole(request) {
+            self.errands.push_back(Errand::Acquire(request));
+        }
+    }
+
+    fn pull(&mut self, receive: Request) {
+        if let Some(incoming) = self.incoming(receive).filter(|incoming| !incoming.is_pulled) {
+            incoming.is_pulled = true;
+            let Incoming { peer, announcement, fetched_from: len, .. } = *incoming;
+            self.tell(peer, Control::Pull { send: announcement.send, receive, len });
+        }
+    }
+
+    pub(super) fn on_data(&mut self, request: Request, payload: &[u8]) {
+        self.watch.silent_since = None;
+        let Some(incoming) = self.incoming(request) else { return };
+        let offset = incoming.streamed;
+        incoming.streamed += payload.len();
+        store(payload, &self.slots[request].buffer, offset);
+        self.finish_if_whole(request);
+    }
+
+    pub(super) fn on_fetched(&mut self, request: Request, succeeded: bool) {
+        let Some(incoming) = self.incoming(request) else { return };
+        match incoming.fetching.take() {
+            Some(start) if succeeded => incoming.fetched_from = start,
+            _ => {
+                self.watch.forget(request);
+                self.pull(request);
+            }
+        }
+        self.finish_if_whole(request);
+    }
+
+    fn finish_if_whole(&mut self, request: Request) -> bool {
+        let whole = self.incoming(request).filter(|it| it.fetching.is_none() && it.streamed >= it.fetched_from);
+        let Some(&mut Incoming { peer, envelope, announcement, is_pulled, .. }) = whole else { return false };
+        if announcement.offer.is_some() {
+            self.watch.forget(request);
+        }
+        if announcement.offer.is_some() || !is_pulled {
+            self.tell(peer, Control::Done { send: announcement.send });
+        }
+        self.in_flight -= 1;
+        self.finish_receive(request, envelope, announcement.len);
+        true
+    }
+}

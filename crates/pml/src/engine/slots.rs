@@ -1,0 +1,215 @@
+//! The table of requests.
+
+use super::rendezvous::Incoming;
+use super::send::Outgoing;
+use crate::matching::Pattern;
+use crate::wire::Plane;
+use crate::{ContextId, Generalized, Request, Status};
+use keel_base::{Error, Result};
+use keel_datatype::Buffer;
+use std::collections::VecDeque;
+use std::ops::{Index, IndexMut};
+use std::pin::Pin;
+use std::sync::Arc;
+
+pub(crate) struct Slot {
+    /// The request that lives here, or that the next tenant will be.
+    request: Request,
+    pub work: Work,
+    pub is_complete: bool,
+    /// Nobody will collect the completion.
+    pub is_detached: bool,
+    /// The task to wake on completion.
+    pub waiter: Request,
+    pub context: ContextId,
+    pub buffer: Buffer,
+    pub status: Status,
+    pub error: Option<Error>,
+}
+
+/// What a request is doing, or did last.
+pub(crate) enum Work {
+    Vacant,
+    Posted {
+        plane: Plane,
+        pattern: Pattern,
+    },
+    /// A receive that has matched an eager message.
+    Matched,
+    Rendezvous(Incoming),
+    Send(Outgoing),
+    Task(Task),
+    /// Completed by a call from outside the engine.
+    External(Option<Arc<dyn Generalized>>),
+    Persistent(Persistent),
+}
+
+#[derive(Default)]
+pub(crate) struct Task {
+    /// Absent while a thread polls it, and for a future on a blocked thread's stack.
+    pub future: Option<Pin<Box<dyn Future<Output = Result<Status>> + Send>>>,
+    pub is_woken: bool,
+}
+
+pub(crate) struct Persistent {
+    pub start: Arc<dyn Fn() -> Result<Request> + Send + Sync>,
+    pub active: Option<Request>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Readiness {
+    Invalid,
+    Inactive,
+    Pending,
+    Complete,
+}
+
+#[derive(Default)]
+pub(crate) struct Slots {
+    slots: Vec<Slot>,
+    vacant: Vec<Request>,
+    /// Counts completions, so that a waiter on many requests knows when to look again.
+    pub completions: u64,
+    /// Tasks that have been woken and that no thread is polling.
+    pub runnable: VecDeque<Request>,
+    /// The first failure of a detached request.
+    pub unreported: Option<Error>,
+}
+
+impl Slots {
+    #[inline(always)]
+    pub fn insert(&mut self, context: ContextId, buffer: Buffer, work: Work) -> Request {
+        let request = self.vacant.pop().unwrap_or_else(|| self.grow());
+        let slot = &mut self[request];
+        let fresh = Slot { context, buffer, work, ..Slot::vacant(request) };
+        // A vacant slot owns nothing, and looking for something to drop would cost the fast path.
+        std::mem::forget(std::mem::replace(slot, fresh));
+        request
+    }
+
+    #[cold]
+    fn grow(&mut self) -> Request {
+        let request = Request::first_in(self.slots.len());
+        self.slots.push(Slot::vacant(request));
+        request
+    }
+
+    /// Ends a request. Work that holds the caller's objects must have been taken out, to be dropped outside the lock.
+    #[inline(always)]
+    pub fn vacate(&mut self, request: Request) {
+        let slot = &mut self[request];
+        debug_assert!(slot.error.is_none());
+        debug_assert!(!matches!(slot.work, Work::Persistent(_) | Work::External(Some(_))));
+        std::mem::forget(std::mem::replace(&mut slot.work, Work::Vacant));
+        slot.buffer = Buffer::empty();
+        slot.is_complete = false;
+        slot.request = request.successor();
+        self.vacant.push(request.successor());
+    }
+
+    /// The slot of a request that comes from outside, and so may be stale or made up.
+    #[inline(always)]
+    pub fn find(&mut self, request: Request) -> Option<&mut Slot> {
+        self.slots.get_mut(request.slot()).filter(|slot| slot.request == request && !matches!(slot.work, Work::Vacant))
+    }
+
+    pub fn pending(&self) -> impl Iterator<Item = (Request, &Work)> {
+        self.slots.iter().filter(|slot| !slot.is_complete).map(|slot| (slot.request, &slot.work))
+    }
+
+    #[inline(always)]
+    pub fn readiness(&mut self, request: Request) -> Readiness {
+        match self.find(request) {
+            Some(Slot { is_detached: true, .. }) => Readiness::Invalid,
+            Some(Slot { is_complete: true, .. }) => Readiness::Complete,
+            Some(&mut Slot { work: Work::Persistent(Persistent { active, .. }), .. }) => self.readiness_of_run(active),
+            Some(_) => Readiness::Pending,
+            None => match request {
+                Request::COMPLETE | Request::FROM_NOBODY => Readiness::Complete,
+                Request::NULL => Readiness::Inactive,
+                _ => Readiness::Invalid,
+            },
+        }
+    }
+
+    #[inline(never)]
+    fn readiness_of_run(&mut self, active: Option<Request>) -> Readiness {
+        active.map_or(Readiness::Inactive, |run| self.readiness(run))
+    }
+
+    #[inline(always)]
+    pub fn complete(&mut self, request: Request, status: Status) {
+        self.completions += 1;
+        let slot = &mut self[request];
+        slot.status = status;
+        slot.is_complete = true;
+        if slot.is_detached || slot.waiter != Request::NULL {
+            self.announce_completion(request);
+        }
+    }
+
+    pub fn fail(&mut self, request: Request, status: Status, error: Error) {
+        self[request].error = Some(error);
+        self.complete(request, status);
+    }
+
+    /// Lets a request end by itself.
+    pub fn detach(&mut self, request: Request) {
+        let Some(slot) = self.find(request) else { return };
+        slot.is_detached = true;
+        if slot.is_complete {
+            self.announce_completion(request);
+        }
+    }
+
+    #[inline(never)]
+    fn announce_completion(&mut self, request: Request) {
+        let slot = &mut self[request];
+        if slot.is_detached {
+            let error = slot.error.take();
+            self.unreported = self.unreported.take().or(error);
+            self.vacate(request);
+            return;
+        }
+        let waiter = slot.waiter;
+        if let Some(Slot { work: Work::Task(task), .. }) = self.find(waiter)
+            && !std::mem::replace(&mut task.is_woken, true)
+            && task.future.is_some()
+        {
+            self.runnable.push_back(waiter);
+        }
+    }
+}
+
+impl Slot {
+    #[inline(always)]
+    fn vacant(request: Request) -> Self {
+        Self {
+            request,
+            work: Work::Vacant,
+            is_complete: false,
+            is_detached: false,
+            waiter: Request::NULL,
+            context: super::SELF_CONTEXT,
+            buffer: Buffer::empty(),
+            status: Status::EMPTY,
+            error: None,
+        }
+    }
+}
+
+impl Index<Request> for Slots {
+    type Output = Slot;
+
+    #[inline(always)]
+    fn index(&self, request: Request) -> &Slot {
+        &self.slots[request.slot()]
+    }
+}
+
+impl IndexMut<Request> for Slots {
+    #[inline(always)]
+    fn index_mut(&mut self, request: Request) -> &mut Slot {
+        &mut self.slots[request.slot()]
+    }
+}

@@ -1,0 +1,27 @@
+//! The point-to-point messaging layer: MPI's messages on top of the transports' frames.
+//!
+//! All state lives in one `engine`, plain single-threaded code behind a [`keel_sync::Monitor`]. The modules beside it
+//! are its thread-safe face: a [`Channel`] starts operations, and the [`Pml`] completes them. No code of the user's, and
+//! no future, ever runs while the engine is held.
+
+mod buffered;
+mod channel;
+mod completion;
+mod config;
+mod engine;
+pub mod matching;
+mod pml;
+mod request;
+mod task;
+mod transports;
+mod wire;
+
+pub use buffered::SendBuffer;
+pub use channel::{Channel, Context, Message, Mode};
+pub use completion::{Completion, Generalized};
+pub use config::{COMPONENT, FRAMEWORK};
+pub use matching::Pattern;
+pub use pml::Pml;
+pub use request::{Request, Status};
+pub use task::Transfer;
+pub use wire::ContextId;

@@ -1,0 +1,109 @@
+//! The layer's life, and the loop that every wait goes through.
+
+use crate::engine::{Engine, SELF_CONTEXT, WORLD_CONTEXT};
+use crate::transports::Transports;
+use crate::{Channel, Context, config};
+use keel_base::{Members, ProcessName, Result};
+use keel_bootstrap::Job;
+use keel_mca::Settings;
+use keel_sync::Monitor;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// How often a sleeper looks at a condition that rings no doorbell.
+const NAP: Duration = Duration::from_millis(1);
+
+/// The messaging layer of this process. Any thread may call it at any time.
+pub struct Pml {
+    pub(crate) engine: Monitor<Engine>,
+    job: Arc<Job>,
+}
+
+impl Pml {
+    /// Opens the selected transports. It waits for no other process.
+    pub fn open(job: &Arc<Job>, settings: &Settings) -> Result<&'static Self> {
+        let crowded = job.host_members().len() > job.host_cpus();
+        let mut transports = Transports::open(job, settings, crowded)?;
+        // A selection that leaves ranks out of reach is better reported now than by a receive that never ends.
+        transports.choose(ProcessName { index: (job.name().index + 1) % job.size() as u32, ..job.name() })?;
+        let doorbell = transports.doorbell();
+        let engine = Engine::new(transports, Arc::clone(job), settings.get(&config::UNEXPECTED_LIMIT));
+        // SAFETY: the engine knows nothing of the monitor, and this crate runs and drops callers' code only outside it.
+        let engine = unsafe { Monitor::new(engine, doorbell, config::patience(settings, crowded)) };
+        Ok(Box::leak(Box::new(Self { engine, job: Arc::clone(job) })))
+    }
+
+    /// The channel of `MPI_COMM_WORLD`. To be called once.
+    pub fn world_channel(&'static self) -> Channel {
+        let name = self.job.name();
+        let world = Members::run(ProcessName { index: 0, ..name }, self.job.size() as u32);
+        Channel::new(Context { pml: self, id: WORLD_CONTEXT }, name.index as usize, world, vec![WORLD_CONTEXT])
+    }
+
+    /// The channel of `MPI_COMM_SELF`. To be called once.
+    pub fn self_channel(&'static self) -> Channel {
+        Channel::new(Context { pml: self, id: SELF_CONTEXT }, 0, Members::run(self.job.name(), 1), vec![SELF_CONTEXT])
+    }
+
+    /// A context for a new channel. Peers may send to it as soon as they know its id.
+    pub fn reserve_context(&'static self) -> Result<Context> {
+        Ok(Context { pml: self, id: self.engine.update(|engine| engine.state.contexts.reserve())? })
+    }
+
+    /// Makes progress until something outside this layer has happened. `has_happened` must not call this layer.
+    pub fn progress_until(&self, mut has_happened: impl FnMut() -> bool) {
+        self.wait_with_naps(NAP, |_| has_happened().then_some(()));
+    }
+
+    /// Finishes every send, and turns down the messages that nobody will receive. Reports the first failure of a
+    /// request that had been freed.
+    pub fn flush(&self) -> Result<()> {
+        self.engine.update(Engine::begin_finalizing);
+        self.wait_for(|engine| (engine.is_flushed() && engine.state.slots.runnable.is_empty()).then_some(()));
+        self.engine.update(|engine| engine.state.slots.unreported.take()).map_or(Ok(()), Err)
+    }
+
+    /// Whether a transport needs every process to reach a fence before it is closed.
+    pub fn needs_fence(&self) -> bool {
+        self.engine.update(|engine| engine.transports.iter().any(|transport| transport.limits().needs_fence))
+    }
+
+    /// Closes the transports. No operation may follow.
+    pub fn close(&self) {
+        self.engine.update(|engine| engine.transports.iter().for_each(|transport| transport.close()));
+    }
+
+    /// Polls, and runs the tasks that become ready, until `look` finds what it wants.
+    #[inline(always)]
+    pub(crate) fn wait_for<R>(&self, look: impl FnMut(&mut Engine) -> Option<R>) -> R {
+        self.wait_with_naps(keel_sync::LONGEST_SLEEP, look)
+    }
+
+    #[inline(always)]
+    fn wait_with_naps<R>(&self, nap: Duration, mut look: impl FnMut(&mut Engine) -> Option<R>) -> R {
+        loop {
+            let found = self.engine.wait_with_naps(
+                nap,
+                #[inline(always)]
+                |engine| match look(engine) {
+                    None if engine.state.slots.runnable.is_empty() => None,
+                    found => Some(found),
+                },
+            );
+            match found {
+                Some(found) => return found,
+                None => self.run_tasks(),
+            }
+        }
+    }
+
+    /// Polls once, runs the tasks that are ready, and looks.
+    #[inline]
+    pub(crate) fn test_for<R>(&self, mut look: impl FnMut(&mut Engine) -> R) -> R {
+        let found = self.engine.test(|engine| engine.state.slots.runnable.is_empty().then(|| look(engine)));
+        found.unwrap_or_else(|| {
+            self.run_tasks();
+            self.engine.update(look)
+        })
+    }
+}

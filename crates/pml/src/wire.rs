@@ -1,0 +1,205 @@
+//! The frames of the protocol.
+//!
+//! ```text
+//! eager        Whole ->                            or  Part -> ... Part -> LastPart ->
+//! rendezvous   Announce ->  <- Pull  Data -> ...   or  Announce ->  (the receiver fetches)  <- Done
+//! ```
+//!
+//! The low byte of a header's first word is the kind. The rest of the header belongs to the kind.
+
+use crate::Request;
+use crate::matching::Envelope;
+use keel_btl::{Header, Offer};
+
+/// Names one of a process's contexts: a slot, and a generation that tells it from the slot's earlier tenants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ContextId(u64);
+
+impl ContextId {
+    const SLOT_BITS: u32 = 24;
+    pub(crate) const SLOTS: usize = 1 << Self::SLOT_BITS;
+
+    pub(crate) const fn first_in(slot: usize) -> Self {
+        Self(slot as u64)
+    }
+
+    #[inline(always)]
+    pub(crate) fn slot(self) -> usize {
+        self.0 as usize % Self::SLOTS
+    }
+
+    pub(crate) fn successor(self) -> Self {
+        Self::from_bits(self.0 + Self::SLOTS as u64)
+    }
+
+    /// The id as a number for a peer.
+    pub fn to_bits(self) -> u64 {
+        self.0
+    }
+
+    /// An id from a peer.
+    pub fn from_bits(bits: u64) -> Self {
+        Self(bits % (1 << 55))
+    }
+}
+
+/// The user's messages and the library's own never match each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Plane {
+    User,
+    Internal,
+}
+
+/// All that decides which receive gets a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Address {
+    pub context: ContextId,
+    pub plane: Plane,
+    pub envelope: Envelope,
+}
+
+impl Address {
+    #[inline(always)]
+    pub fn header(self, kind: u8) -> Header {
+        Header([self.context.0 << 9 | (self.plane as u64) << 8 | u64::from(kind), self.envelope.0])
+    }
+
+    #[inline(always)]
+    pub fn of(Header([first, envelope]): Header) -> Self {
+        let plane = if first >> 8 & 1 == 0 { Plane::User } else { Plane::Internal };
+        Self { context: ContextId(first >> 9), plane, envelope: Envelope(envelope) }
+    }
+}
+
+#[inline(always)]
+pub(crate) fn kind(header: Header) -> u8 {
+    header.0[0] as u8
+}
+
+/// An address and a whole message.
+pub(crate) const WHOLE: u8 = 0;
+/// An address and a piece of an eager message. No other message from this sender comes before the last piece.
+pub(crate) const PART: u8 = 1;
+pub(crate) const LAST_PART: u8 = 2;
+/// An address and an [`Announcement`].
+pub(crate) const ANNOUNCE: u8 = 3;
+/// The receiver's request and the next piece of what it pulled.
+pub(crate) const DATA: u8 = 4;
+const PULL: u8 = 5;
+const DONE: u8 = 6;
+const CANCEL: u8 = 7;
+const DISCARDED: u8 = 8;
+const ASK: u8 = 9;
+const GRANT: u8 = 10;
+const REFUSE: u8 = 11;
+
+pub(crate) fn data_header(receive: Request) -> Header {
+    Header([DATA.into(), receive.to_bits()])
+}
+
+/// The payload of a frame that carries numbers.
+pub(crate) type Words = [[u8; 8]; 5];
+
+fn read_words(payload: &[u8]) -> Option<[u64; 5]> {
+    let (words, []) = payload.as_chunks() else { return None };
+    Some(Words::try_from(words).ok()?.map(u64::from_le_bytes))
+}
+
+/// A message whose data stays with the sender until a receive matches it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Announcement {
+    pub send: Request,
+    pub len: usize,
+    /// With an offer, the sender waits for [`Control::Done`] even after it has streamed everything.
+    pub offer: Option<Offer>,
+}
+
+impl Announcement {
+    pub fn encode(self) -> Words {
+        let [first, second] = self.offer.map_or([0; 2], |offer| offer.0);
+        [self.send.to_bits(), self.len as u64, self.offer.is_some().into(), first, second].map(u64::to_le_bytes)
+    }
+
+    pub fn decode(payload: &[u8]) -> Option<Self> {
+        let [send, len, has_offer, first, second] = read_words(payload)?;
+        let offer = (has_offer != 0).then_some(Offer([first, second]));
+        Some(Self { send: Request::from_bits(send), len: len as usize, offer })
+    }
+}
+
+/// The frames that are not matched, and so may overtake those that wait to be sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Control {
+    /// Stream the first `len` bytes of an announced message.
+    Pull { send: Request, receive: Request, len: usize },
+    /// The receiver needs no more of an announced message.
+    Done { send: Request },
+    /// Discard this announcement unless it has been matched.
+    Cancel { send: Request, address: Address },
+    /// No receive will ever match this announcement.
+    Discarded { send: Request },
+    /// The sender lacks this much credit for its next eager message.
+    Ask { shortfall: usize },
+    /// Credit for this many more bytes.
+    Grant { bytes: usize },
+    /// No credit for now: announce instead.
+    Refuse,
+}
+
+impl Control {
+    pub fn encode(self) -> (Header, Words) {
+        let plain = |kind: u8| Header([kind.into(), 0]);
+        let (header, [first, second, third]) = match self {
+            Self::Pull { send, receive, len } => (plain(PULL), [send.to_bits(), receive.to_bits(), len as u64]),
+            Self::Done { send } => (plain(DONE), [send.to_bits(), 0, 0]),
+            Self::Cancel { send, address } => (address.header(CANCEL), [send.to_bits(), 0, 0]),
+            Self::Discarded { send } => (plain(DISCARDED), [send.to_bits(), 0, 0]),
+            Self::Ask { shortfall } => (plain(ASK), [0, 0, shortfall as u64]),
+            Self::Grant { bytes } => (plain(GRANT), [0, 0, bytes as u64]),
+            Self::Refuse => (plain(REFUSE), [0; 3]),
+        };
+        (header, [first, second, third, 0, 0].map(u64::to_le_bytes))
+    }
+
+    pub fn decode(header: Header, payload: &[u8]) -> Option<Self> {
+        let [send, receive, amount, ..] = read_words(payload)?;
+        let (send, receive, amount) = (Request::from_bits(send), Request::from_bits(receive), amount as usize);
+        Some(match kind(header) {
+            PULL => Self::Pull { send, receive, len: amount },
+            DONE => Self::Done { send },
+            CANCEL => Self::Cancel { send, address: Address::of(header) },
+            DISCARDED => Self::Discarded { send },
+            ASK => Self::Ask { shortfall: amount },
+            GRANT => Self::Grant { bytes: amount },
+            REFUSE => Self::Refuse,
+            _ => return None,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn whatever_decodes_survives_a_round_trip(
+            kind in 0..13u64,
+            words in any::<[u64; 2]>(),
+            payload in prop::collection::vec(any::<u8>(), 39..=41),
+        ) {
+            let header = Header([words[0] << 8 | kind, words[1]]);
+            prop_assert_eq!(Address::of(header).header(kind as u8), header);
+            let control = Control::decode(header, &payload);
+            prop_assert_eq!(control.is_some(), payload.len() == 40 && (PULL..=REFUSE).contains(&(kind as u8)));
+            let encoded = control.map(Control::encode);
+            prop_assert_eq!(encoded.and_then(|(header, words)| Control::decode(header, words.as_flattened())), control);
+            let announcement = Announcement::decode(&payload);
+            prop_assert_eq!(announcement.and_then(|it| Announcement::decode(it.encode().as_flattened())), announcement);
+        }
+    }
+}
