@@ -111,6 +111,7 @@ impl Op {
 }
 
 impl Operator {
+    #[inline]
     fn method(self, datatype: &Datatype) -> Option<Method> {
         match (self, datatype.meaning()?) {
             (_, Meaning::Single(element)) => Some(Method::Elementwise {
@@ -212,3 +213,6 @@ impl UserMethod {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;
