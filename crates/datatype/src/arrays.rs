@@ -127,7 +127,7 @@ impl Share {
         ensure!(
             block >= least,
             Arg,
-            "array_of_dargs[{axis}] is {given}, but must be at least {least} to deal {size} items to {processes} processes"
+            "array_of_dargs[{axis}] is {given}, but must be at least {least} for {size} items on {processes} processes"
         );
         Ok(block)
     }

@@ -3,7 +3,7 @@
 //! A buffer never makes a Rust reference to its memory, which belongs to the user and may be written by a peer.
 
 use crate::Datatype;
-use crate::layout::{Direction, Pack, Unpack};
+use crate::layout::{Direction, Pack, Unpack, move_array};
 use std::mem::MaybeUninit;
 use std::ptr;
 
@@ -99,7 +99,9 @@ impl Buffer {
         unsafe {
             match &self.scattered {
                 None => D::copy(self.address.wrapping_add(offset), packed, len),
-                Some(item) => D::array(&item.geometry().layout, item.extent(), self.address, offset, packed, len),
+                Some(item) => {
+                    move_array::<D>(&item.geometry().layout, item.extent(), self.address, offset, packed, len)
+                }
             }
         }
     }

@@ -32,7 +32,7 @@ impl Datatype {
         })
     }
 
-    /// Cuts `data` into stretches of like elements, and gives each one's packed offset, room for it, and external range.
+    /// Cuts `data` into runs of like elements, and gives each one's packed offset, a stage and its external range.
     fn in_stages(
         &self,
         data: &Buffer,
@@ -67,7 +67,7 @@ fn encode(format: Format, native: &[u8], external: &mut [u8]) -> Result<()> {
     ensure!(
         dropped.iter().all(|&byte| byte == extension(format, kept)),
         Conversion,
-        "a number does not fit the {} bytes that external32 gives its type; use a type of fixed size, such as MPI_INT64_T",
+        "a number does not fit its type's {} bytes in external32; use a type of fixed size, such as MPI_INT64_T",
         external.len()
     );
     match kept.first_chunk() {

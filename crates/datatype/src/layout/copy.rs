@@ -3,19 +3,11 @@
 //! A short run is never a call of `memcpy`: it is one move of a fixed size, or two that overlap. The choice is made
 //! outside the loop. Callers promise that the runs are valid, not empty, and apart from the packed bytes.
 
-use super::{Layout, walk};
 use std::ptr;
 
 /// Which way bytes go. Everything here and in the walk is compiled once for each.
-pub(crate) trait Direction: Sized {
+pub(crate) trait Direction {
     unsafe fn copy(memory: *mut u8, packed: *mut u8, len: usize);
-
-    /// Moves `len` packed bytes, from offset `skip` on, of an array of `item` at `memory`.
-    #[inline(never)]
-    unsafe fn array(item: &Layout, stride: isize, memory: *mut u8, skip: usize, packed: *mut u8, len: usize) {
-        // SAFETY: the caller's promise.
-        unsafe { walk::array::<Self>(item, stride, memory, skip, packed, len) }
-    }
 }
 
 pub(crate) struct Pack;

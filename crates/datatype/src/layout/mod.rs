@@ -1,7 +1,7 @@
 //! Where the bytes of a datatype lie, as a tree whose size follows the constructors' arguments, never their counts.
 //!
 //! Every node knows its packed size, so any packed offset is found by one division or binary search a level. Only a
-//! root can be empty. Displacements wrap: a partial sum may overflow, but the bounds have shown that the total does not.
+//! root can be empty. Displacements wrap: a partial sum may overflow, but the bounds show that the total does not.
 
 mod copy;
 mod join;
@@ -10,6 +10,7 @@ mod walk;
 pub(crate) use copy::{Direction, Pack, Unpack};
 pub(crate) use join::Joiner;
 use std::sync::Arc;
+pub(crate) use walk::array as move_array;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Layout {

@@ -13,7 +13,7 @@ const FIELDS: usize = 16;
 const FIELD_BATCH_BYTES: usize = 2048;
 
 /// Moves part of an array of `item`, which is not empty.
-pub(super) unsafe fn array<D: Direction>(
+pub(crate) unsafe fn array<D: Direction>(
     item: &Layout,
     stride: isize,
     memory: *mut u8,

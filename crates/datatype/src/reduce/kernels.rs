@@ -61,7 +61,7 @@ unsafe fn combine<T: Copy, F: Combine<T>>(left: *const u8, right: *const u8, out
             }
         }
     };
-    // The compiler's own overlap check would send an update in place to its scalar loop, so that gets a loop of its own.
+    // The compiler's own overlap check would send an update in place to its scalar loop, so each gets its own loop.
     if right == out {
         each(left, out)
     } else if left == out {

@@ -56,7 +56,8 @@ macro_rules! check_each {
 #[test]
 fn integers_wrap_and_compare_by_their_sign() {
     check_each!(
-        [Int8: i8, Uint8: u8, Short: i16, Uint16: u16, Int: i32, Unsigned: u32, Long: i64, Uint64: u64, Integer16: i128],
+        [Int8: i8, Uint8: u8, Short: i16, Uint16: u16, Int: i32, Unsigned: u32, Long: i64, Uint64: u64,
+         Integer16: i128],
         |bits| bits as T,
         {
             Sum: T::wrapping_add, Product: T::wrapping_mul, Min: T::min, Max: T::max,
@@ -68,7 +69,9 @@ fn integers_wrap_and_compare_by_their_sign() {
 #[test]
 fn anything_but_zero_is_true() {
     check_each!([CBool: u8, Short: i16, Logical: i32, Uint64: u64, Logical16: i128], |bits| bits as T, {
-        And: |a, b| T::from(a != 0 && b != 0), Or: |a, b| T::from(a != 0 || b != 0), Xor: |a, b| T::from((a != 0) != (b != 0))
+        And: |a, b| T::from(a != 0 && b != 0),
+        Or: |a, b| T::from(a != 0 || b != 0),
+        Xor: |a, b| T::from((a != 0) != (b != 0))
     });
 }
 
@@ -79,7 +82,7 @@ fn reals_and_complex_numbers_round_as_scalars_do() {
     });
     check_each!(
         [CFloatComplex: [f32; 2], DoubleComplex: [f64; 2]],
-        |bits| [bits as i16, (bits >> 16) as i16].map(|part| part.into()).map(|part: <T as IntoIterator>::Item| part / 7.0),
+        |bits| [bits as i16, (bits >> 16) as i16].map(|part| <T as IntoIterator>::Item::from(part) / 7.0),
         { Sum: |[a, b], [c, d]| [a + c, b + d], Product: |[a, b], [c, d]| [a * c - b * d, a * d + b * c] }
     );
 }

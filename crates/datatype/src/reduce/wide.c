@@ -1,4 +1,4 @@
-/* Arithmetic on long double and binary128, for which Rust has no types. Every pointer is to 16 bytes of any alignment. */
+/* Arithmetic on long double and binary128, for which Rust has no types. Each pointer is to 16 unaligned bytes. */
 
 #include <float.h>
 #include <string.h>

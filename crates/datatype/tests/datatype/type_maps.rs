@@ -61,8 +61,12 @@ fn counts() -> impl Strategy<Value = usize> {
     prop_oneof![4 => 0..4_usize, 1 => 4..12_usize]
 }
 
+fn seeded() -> Config {
+    Config { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
 proptest! {
-    #![proptest_config(Config { cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn bounds_are_the_type_maps(datatype in datatypes(), count in counts()) {
@@ -84,12 +88,15 @@ proptest! {
     }
 
     #[test]
-    fn copies_between_different_layouts(datatype in datatypes(), count in counts(), len in 0..20_000_usize, gap in 0..2_isize) {
-        let spaced = Datatype::new(Recipe::Resized { lower_bound: 0, extent: 1 + gap, item: named(Named::Byte) }).unwrap();
+    fn copies_between_layouts(datatype in datatypes(), count in counts(), len in 0..20_000_usize, gap in 0..2_isize) {
+        let spaced = Recipe::Resized { lower_bound: 0, extent: 1 + gap, item: named(Named::Byte) };
+        let spaced = Datatype::new(spaced).unwrap();
         let (mut source, mut target) = (Array::filled(count, &datatype), vec![UNTOUCHED; 2 * len]);
         let mut expected = target.clone();
-        expected.iter_mut().step_by(1 + gap as usize).take(len).zip(source.packed()).for_each(|(slot, byte)| *slot = byte);
-        buffer_in(&mut target, 0, len, &spaced).copy_from(&buffer_in(&mut source.memory, source.origin, count, &datatype));
+        let slots = expected.iter_mut().step_by(1 + gap as usize).take(len);
+        slots.zip(source.packed()).for_each(|(slot, byte)| *slot = byte);
+        let from = buffer_in(&mut source.memory, source.origin, count, &datatype);
+        buffer_in(&mut target, 0, len, &spaced).copy_from(&from);
         assert!(target == expected);
     }
 
