@@ -1,0 +1,127 @@
+//! Allreduce: by recursive doubling for short vectors; for long ones a reduce-scatter and then an allgather.
+//!
+//! Either one rank computes an element and the others copy it, or all compute it from the same operands in the same
+//! order. So every rank gets the same bits, even from an operation that only claims to commute.
+
+use crate::data::Span;
+use crate::part::{Fit, powers_of_two_below};
+use crate::reduction::Partial;
+use crate::scratch::Scratch;
+use crate::{Collective, Part, Reduction};
+use keel_datatype::Buffer;
+use std::ops::Range;
+
+/// `MPI_Allreduce`.
+pub struct Allreduce(pub Reduction);
+
+impl Collective for Allreduce {
+    async fn play(&self, part: &Part<'_>) {
+        if part.is_inter() {
+            Box::pin(part.allreduce_between_groups(&self.0)).await;
+        } else {
+            part.allreduce(&self.0, self.0.output()).await;
+        }
+    }
+}
+
+impl Part<'_> {
+    pub(crate) async fn allreduce(&self, of: &Reduction, result: Span<'_>) {
+        let cube = Cube::new(self.rank(), self.size());
+        let long = result.len() > self.tuning().allreduce_small && result.count >= cube.corners;
+        if long && cube.pairs > 0 && of.goes_by_shares(self) {
+            return Box::pin(self.allreduce_by_shares(of, result)).await;
+        }
+        let rank = self.rank();
+        let paired = rank < 2 * cube.pairs;
+        if paired && rank % 2 == 1 {
+            self.send(of.input().buffer(), rank - 1).await;
+            return self.receive(result.buffer(), rank - 1).await;
+        }
+        let mut spare = Scratch::new();
+        let mut partial = Partial::new(self, of, of.input(), result, &mut spare);
+        if paired {
+            partial.absorb_from(self, rank + 1).await;
+        }
+        if long {
+            self.halve_and_double(cube, &mut partial, result).await;
+        } else {
+            for axis in cube.axes() {
+                let peer = cube.neighbour(axis);
+                self.exchange(partial.value().buffer(), peer, partial.landing().buffer(), peer).await;
+                partial.absorb(self, peer < rank);
+            }
+        }
+        partial.settle(self);
+        if paired {
+            self.send(result.buffer(), rank + 1).await;
+        }
+    }
+
+    /// Neighbours split what they hold and each reduce one half, axis by axis; then they retrace their steps with the
+    /// results. The nearest neighbours go first, which keeps the operands in rank order.
+    async fn halve_and_double(&self, cube: Cube, partial: &mut Partial<'_>, result: Span<'_>) {
+        for axis in cube.axes() {
+            let (peer, held) = (cube.neighbour(axis), partial.value());
+            let (kept, given) = cube.split(0..held.count, axis);
+            partial.narrow(kept);
+            self.exchange(held.slice(given).buffer(), peer, partial.landing().buffer(), peer).await;
+            partial.absorb(self, peer < self.rank());
+        }
+        for axis in cube.axes().rev() {
+            let held = powers_of_two_below(axis).fold(0..result.count, |held, axis| cube.split(held, axis).0);
+            let (peer, (kept, given)) = (cube.neighbour(axis), cube.split(held, axis));
+            self.exchange(result.slice(kept).buffer(), peer, result.slice(given).buffer(), peer).await;
+        }
+    }
+
+    /// Loads all ranks alike, however many there are.
+    async fn allreduce_by_shares(&self, of: &Reduction, result: Span<'_>) {
+        let size = self.size();
+        self.reduce_own_share(of, |rank| of.input().share(rank, size), result.share(self.rank(), size)).await;
+        self.allgather(Fit::Exact, None, |rank| result.share(rank, size).buffer()).await;
+    }
+
+    async fn allreduce_between_groups(&self, of: &Reduction) {
+        let mut scratch = Scratch::new();
+        let ours = self.reduce_to_leader(of, &mut scratch).await;
+        self.swap_through_leaders(ours.map_or(Buffer::empty(), Span::buffer), &of.output().buffer()).await;
+    }
+}
+
+/// The ranks as corners of a hypercube. Where they are too many for one, the first few pairs each share a corner, for
+/// which the even rank acts.
+#[derive(Clone, Copy)]
+struct Cube {
+    corners: usize,
+    pairs: usize,
+    own: usize,
+}
+
+impl Cube {
+    #[inline]
+    fn new(rank: usize, size: usize) -> Self {
+        let corners = 1 << size.ilog2();
+        let pairs = size - corners;
+        Self { corners, pairs, own: rank - pairs.min(rank.div_ceil(2)) }
+    }
+
+    /// The bits that tell corners apart.
+    #[inline]
+    fn axes(self) -> impl DoubleEndedIterator<Item = usize> {
+        powers_of_two_below(self.corners)
+    }
+
+    /// The rank that acts for the next corner along an axis.
+    #[inline]
+    fn neighbour(self, axis: usize) -> usize {
+        let corner = self.own ^ axis;
+        corner + corner.min(self.pairs)
+    }
+
+    /// The half of some elements that this corner keeps, and the half that it leaves to its neighbour.
+    fn split(self, elements: Range<usize>, axis: usize) -> (Range<usize>, Range<usize>) {
+        let middle = elements.start.midpoint(elements.end);
+        let (lower, upper) = (elements.start..middle, middle..elements.end);
+        if self.own & axis == 0 { (lower, upper) } else { (upper, lower) }
+    }
+}

@@ -1,0 +1,75 @@
+//! Broadcast: down a tree, or for long data in pieces round a ring, so that no rank sends it more than twice.
+
+use crate::data::Span;
+use crate::direct::nothing;
+use crate::part::Fit;
+use crate::scratch::Scratch;
+use crate::tree::Tree;
+use crate::{Collective, Part, Role};
+use keel_datatype::Buffer;
+
+/// The rank that speaks for its group in an inter-communicator.
+pub(crate) const LEADER: usize = 0;
+
+/// `MPI_Bcast`.
+pub struct Broadcast(pub Role<Buffer>);
+
+impl Collective for Broadcast {
+    async fn play(&self, part: &Part<'_>) {
+        match &self.0 {
+            Role::Root(data) if part.is_inter() => part.send(data.clone(), LEADER).await,
+            Role::Root(data) => part.broadcast(data, part.rank()).await,
+            Role::Member { root, data } if part.is_inter() => {
+                if part.rank() == LEADER {
+                    part.receive(data.clone(), *root).await;
+                }
+                part.local().broadcast(data, LEADER).await;
+            }
+            Role::Member { root, data } => part.broadcast(data, *root).await,
+            Role::Idle => {}
+        }
+    }
+}
+
+impl Part<'_> {
+    /// Gives every rank of each group what the leader of the other has in `data`.
+    pub(crate) async fn swap_through_leaders(&self, data: Buffer, room: &Buffer) {
+        if self.rank() == LEADER {
+            self.exchange(data, LEADER, room.clone(), LEADER).await;
+        }
+        self.local().broadcast(room, LEADER).await;
+    }
+
+    async fn broadcast(&self, data: &Buffer, root: usize) {
+        if self.size() > 2 && data.len() / self.size() > self.tuning().bcast_small_share {
+            return Box::pin(self.broadcast_in_pieces(data, root)).await;
+        }
+        let tree = Tree::new(self.rank(), self.size(), root);
+        if let Some(parent) = tree.parent() {
+            self.receive(data.clone(), parent).await;
+        }
+        for child in tree.children().rev() {
+            self.send(data.clone(), child.start).await;
+        }
+    }
+
+    /// The ranks' datatypes may differ, so the pieces are cut from the packed form.
+    async fn broadcast_in_pieces(&self, data: &Buffer, root: usize) {
+        let mut scratch = Scratch::new();
+        let unpacked = Span::bytes_of(data);
+        let bytes = unpacked.unwrap_or_else(|| scratch.bytes(self, data.len()));
+        let piece = |rank| bytes.share(rank, self.size()).buffer();
+        if self.rank() == root {
+            if unpacked.is_none() {
+                self.copy(data, &bytes.buffer());
+            }
+            self.direct(Fit::Exact, |rank| Some(piece(rank)), nothing).await;
+        } else {
+            self.receive(piece(self.rank()), root).await;
+        }
+        self.pass_round_ring(piece, Some(root)).await;
+        if self.rank() != root && unpacked.is_none() {
+            self.copy(&bytes.buffer(), data);
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Reduce: up a tree in rank order, or for long vectors by shares that are then gathered.
+
+use crate::broadcast::LEADER;
+use crate::data::Span;
+use crate::direct::nothing;
+use crate::part::Fit;
+use crate::reduction::Partial;
+use crate::scratch::Scratch;
+use crate::tree::Tree;
+use crate::{Collective, Part, Reduction, Role};
+
+/// `MPI_Reduce`.
+pub struct Reduce(pub Role<Reduction>);
+
+impl Collective for Reduce {
+    async fn play(&self, part: &Part<'_>) {
+        match &self.0 {
+            Role::Root(reduction) if part.is_inter() => part.receive(reduction.output().buffer(), LEADER).await,
+            Role::Root(reduction) => part.reduce(reduction, part.rank(), Some(reduction.output())).await,
+            Role::Member { root, data } if part.is_inter() => {
+                let mut scratch = Scratch::new();
+                if let Some(result) = part.reduce_to_leader(data, &mut scratch).await {
+                    part.send(result.buffer(), *root).await;
+                }
+            }
+            Role::Member { root, data } => part.reduce(data, *root, None).await,
+            Role::Idle => {}
+        }
+    }
+}
+
+impl Part<'_> {
+    /// Reduces within the caller's own group. Its leader gets the result, in scratch space.
+    pub(crate) async fn reduce_to_leader<'a>(&self, of: &'a Reduction, scratch: &'a mut Scratch) -> Option<Span<'a>> {
+        let result = (self.rank() == LEADER).then(|| of.vector_in(self, scratch));
+        Box::pin(self.local().reduce(of, LEADER, result)).await;
+        result
+    }
+
+    /// Only the root has a place for the `result`.
+    async fn reduce(&self, of: &Reduction, root: usize, result: Option<Span<'_>>) {
+        if of.goes_by_shares(self) {
+            return Box::pin(self.reduce_by_shares(of, root, result)).await;
+        }
+        let tree = Tree::new(self.rank(), self.size(), root);
+        if let (Some(parent), 1) = (tree.parent(), tree.ranks().len()) {
+            return self.send(of.input().buffer(), parent).await;
+        }
+        let (mut home, mut spare) = (Scratch::new(), Scratch::new());
+        let home = result.unwrap_or_else(|| of.vector_in(self, &mut home));
+        let mut partial = Partial::new(self, of, of.input(), home, &mut spare);
+        for child in tree.children() {
+            partial.absorb_from(self, child.start).await;
+        }
+        match tree.parent() {
+            Some(parent) => self.send(partial.value().buffer(), parent).await,
+            None => partial.settle(self),
+        }
+    }
+
+    async fn reduce_by_shares(&self, of: &Reduction, root: usize, result: Option<Span<'_>>) {
+        let (rank, size) = (self.rank(), self.size());
+        let input = |rank| of.input().share(rank, size);
+        let mut scratch = Scratch::new();
+        let home = match result {
+            Some(result) => result.share(rank, size),
+            None => scratch.elements(self, input(rank).count, input(rank).datatype),
+        };
+        self.reduce_own_share(of, input, home).await;
+        match result {
+            Some(result) => self.direct(Fit::Exact, nothing, |peer| Some(result.share(peer, size).buffer())).await,
+            None => self.send(home.buffer(), root).await,
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Temporary memory of a collective. A little lies in the future itself; more comes from the heap, never zeroed.
+
+use crate::Part;
+use crate::data::{Address, Span, byte};
+use keel_base::error;
+use keel_datatype::Datatype;
+use std::mem::MaybeUninit;
+
+/// A unit of memory that is aligned for any element.
+type Unit = u128;
+
+const UNIT: usize = size_of::<Unit>();
+const INLINE_UNITS: usize = 16;
+
+/// Room for one span. If there is no memory for it the part fails, and the span is one that no step will touch.
+pub(crate) struct Scratch {
+    inline: MaybeUninit<[Unit; INLINE_UNITS]>,
+    heap: Vec<Unit>,
+}
+
+impl Scratch {
+    #[inline]
+    pub fn new() -> Self {
+        Self { inline: MaybeUninit::uninit(), heap: Vec::new() }
+    }
+
+    /// Room for packed data.
+    pub fn bytes(&mut self, part: &Part<'_>, len: usize) -> Span<'_> {
+        Span { address: Address(self.reserve(part, len)), count: len, datatype: byte() }
+    }
+
+    /// Room for elements in their datatype's own layout, which is how a user's operation expects them.
+    #[inline]
+    pub fn elements<'a>(&'a mut self, part: &Part<'_>, count: usize, datatype: &'a Datatype) -> Span<'a> {
+        let stride = datatype.extent().saturating_mul(count.saturating_sub(1) as isize);
+        let lowest = datatype.true_lower_bound().saturating_add(stride.min(0));
+        // The origin is aligned, as in the user's buffer. An operation may assign whole structs, padding included.
+        let lead = lowest.rem_euclid(UNIT as isize) as usize;
+        let element = datatype.true_extent().max(datatype.extent().unsigned_abs());
+        let len = if count == 0 { 0 } else { stride.unsigned_abs().saturating_add(element).saturating_add(lead) };
+        let origin = self.reserve(part, len).wrapping_add(lead).wrapping_offset(lowest.wrapping_neg());
+        Span { address: Address(origin), count, datatype }
+    }
+
+    #[inline]
+    fn reserve(&mut self, part: &Part<'_>, len: usize) -> *mut u8 {
+        if len <= INLINE_UNITS * UNIT {
+            return self.inline.as_mut_ptr().cast();
+        }
+        if self.heap.try_reserve_exact(len.div_ceil(UNIT)).is_err() {
+            part.fail(error!(NoMem, "no memory for {len} bytes of temporary data; pass less data in one call"));
+        }
+        self.heap.as_mut_ptr().cast()
+    }
+}

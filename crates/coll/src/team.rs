@@ -1,0 +1,194 @@
+//! The ranks that run collectives together, and the tags that keep their collectives apart.
+//!
+//! All ranks start a communicator's collectives in the same order, so counting them gives each its own tag with no
+//! exchange. Within one tag, two ranks send and receive in the same order.
+
+use crate::Tuning;
+use keel_datatype::Buffer;
+use keel_pml::{Channel, Transfer};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// Collectives count through the tags below this. The rest are two ranges for calls that bring a tag of their own.
+const COUNTED_TAGS: u32 = 1 << 30;
+const SUBSET_TAGS: i32 = 1 << 30;
+const LEADER_TAGS: i32 = 3 << 29;
+/// Folds a caller's tag into such a range. It is prime, so that tags made of bit fields stay distinct.
+const CALLER_TAGS: i32 = (1 << 29) - 3;
+
+/// The collective side of one communicator.
+pub struct Team {
+    local: Channel,
+    remote: Option<Channel>,
+    tuning: Tuning,
+    rounds: AtomicU32,
+}
+
+impl Team {
+    /// The team of an intra-communicator.
+    pub fn intra(channel: Channel, tuning: Tuning) -> Self {
+        Self { local: channel, remote: None, tuning, rounds: AtomicU32::new(0) }
+    }
+
+    /// The team of an inter-communicator, with a channel to each of its groups.
+    pub fn inter(remote: Channel, local: Channel, tuning: Tuning) -> Self {
+        Self { remote: Some(remote), ..Self::intra(local, tuning) }
+    }
+
+    /// The channel of point-to-point calls, which leads to the remote group if there is one.
+    #[inline]
+    pub fn channel(&self) -> &Channel {
+        self.remote.as_ref().unwrap_or(&self.local)
+    }
+
+    /// The channel to the caller's own group.
+    #[inline]
+    pub fn local_channel(&self) -> &Channel {
+        &self.local
+    }
+
+    /// Whether there are two groups.
+    #[inline]
+    pub fn is_inter(&self) -> bool {
+        self.remote.is_some()
+    }
+
+    /// The caller's rank in its own group.
+    #[inline]
+    pub fn rank(&self) -> usize {
+        self.local.rank()
+    }
+
+    /// The size of the caller's own group.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.local.peers().len()
+    }
+
+    /// How many ranks the caller can address: the size of the remote group if there is one.
+    #[inline]
+    pub fn peers(&self) -> usize {
+        self.channel().peers().len()
+    }
+
+    /// The thresholds, for the teams made from this one.
+    pub fn tuning(&self) -> Tuning {
+        self.tuning
+    }
+
+    /// Starts the next round.
+    #[inline]
+    pub fn begin(&self) -> Round<'_> {
+        self.round(self.next_tag())
+    }
+
+    /// Starts the next round, for a future that outlives the call.
+    pub fn begin_owned(self: &Arc<Self>) -> OwnedRound {
+        OwnedRound { team: Arc::clone(self), tag: self.next_tag() }
+    }
+
+    /// A round that only `ranks` of the local group take part in, numbered as listed. The caller is one of them.
+    pub fn among<'a>(&'a self, ranks: &'a [usize], tag: i32) -> Round<'a> {
+        let rank = ranks.iter().position(|&rank| rank == self.rank()).expect("the caller is in the subset");
+        let round = self.round(SUBSET_TAGS + tag.rem_euclid(CALLER_TAGS));
+        Round { subset: Some(ranks), rank, size: ranks.len(), ..round.local() }
+    }
+
+    /// A round in which the leaders of two groups [exchange values](Round::exchange_values).
+    pub fn leaders(&self, tag: i32) -> Round<'_> {
+        self.round(LEADER_TAGS + tag.rem_euclid(CALLER_TAGS))
+    }
+
+    #[inline]
+    fn next_tag(&self) -> i32 {
+        // The standard has the user order a communicator's collectives, so this needs no read-modify-write.
+        let tag = self.rounds.load(Relaxed);
+        self.rounds.store((tag + 1) % COUNTED_TAGS, Relaxed);
+        tag as i32
+    }
+
+    #[inline]
+    fn round(&self, tag: i32) -> Round<'_> {
+        Round { team: self, subset: None, rank: self.rank(), size: self.size(), tag, inter: self.is_inter() }
+    }
+}
+
+/// A [`Round`] that keeps its team alive.
+pub struct OwnedRound {
+    team: Arc<Team>,
+    tag: i32,
+}
+
+impl OwnedRound {
+    /// The round itself.
+    pub fn round(&self) -> Round<'_> {
+        self.team.round(self.tag)
+    }
+}
+
+/// Some ranks and a tag, under which they run any number of collectives one after another.
+#[derive(Clone, Copy)]
+pub struct Round<'a> {
+    team: &'a Team,
+    subset: Option<&'a [usize]>,
+    rank: usize,
+    size: usize,
+    tag: i32,
+    inter: bool,
+}
+
+impl Round<'_> {
+    /// The caller's rank in its own group.
+    #[inline]
+    pub fn rank(&self) -> usize {
+        self.rank
+    }
+
+    /// The size of the caller's own group.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The same round within the caller's own group.
+    #[inline]
+    pub fn local(self) -> Self {
+        Self { inter: false, ..self }
+    }
+
+    #[inline]
+    pub(crate) fn is_inter(&self) -> bool {
+        self.inter
+    }
+
+    /// How many ranks its messages can go to: those of the remote group if there is one.
+    #[inline]
+    pub(crate) fn peers(&self) -> usize {
+        if self.inter { self.team.peers() } else { self.size }
+    }
+
+    #[inline]
+    pub(crate) fn tuning(&self) -> &Tuning {
+        &self.team.tuning
+    }
+
+    #[inline]
+    pub(crate) fn start_send(&self, data: Buffer, to: usize) -> Transfer {
+        self.channel().send_internal(data, self.channel_rank(to), self.tag)
+    }
+
+    #[inline]
+    pub(crate) fn start_receive(&self, room: Buffer, from: usize) -> Transfer {
+        self.channel().receive_internal(room, self.channel_rank(from), self.tag)
+    }
+
+    #[inline]
+    fn channel(&self) -> &Channel {
+        if self.inter { self.team.channel() } else { &self.team.local }
+    }
+
+    #[inline]
+    fn channel_rank(&self, peer: usize) -> usize {
+        self.subset.map_or(peer, |ranks| ranks[peer])
+    }
+}
