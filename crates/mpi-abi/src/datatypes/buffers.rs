@@ -90,7 +90,13 @@ impl Memory {
     }
 
     /// Checks that `count` items of `datatype` can lie at this address.
+    #[inline]
     pub fn ensure_holds(self, count: usize, datatype: &Datatype, names: &Names) -> Result<()> {
+        self.ensure_holds_at(0, count, datatype, names)
+    }
+
+    /// Checks that they can lie `offset` bytes from this address.
+    pub fn ensure_holds_at(self, offset: isize, count: usize, datatype: &Datatype, names: &Names) -> Result<()> {
         let Names(address_name, count_name, _) = names;
         let Some(span) = datatype.span(count) else {
             return Err(error!(Count, "{count_name} is {count}, and so many of {datatype} overflow the address space"));
@@ -99,7 +105,7 @@ impl Memory {
             ensure!(!self.is_in_place(), Buffer, "{address_name} is MPI_IN_PLACE, which is not allowed here");
             // Null is also MPI_BOTTOM, which goes with a datatype of absolute addresses.
             ensure!(
-                !self.0.is_null() || span.start >= FIRST_PAGE_END,
+                !self.0.is_null() || span.start.saturating_add(offset) >= FIRST_PAGE_END,
                 Buffer,
                 "{address_name} is NULL, but {count_name} is {count}"
             );
