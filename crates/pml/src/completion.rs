@@ -26,12 +26,18 @@ pub struct Completion {
     pub context: ContextId,
     /// What the caller's handle becomes.
     pub request: Request,
+    /// False for a null request, and for a persistent one that was not started.
+    pub was_active: bool,
 }
 
 impl Completion {
     #[inline(always)]
     fn plain(status: Status, request: Request) -> Self {
-        Self { status, error: None, context: SELF_CONTEXT, request }
+        Self { status, error: None, context: SELF_CONTEXT, request, was_active: true }
+    }
+
+    fn inactive(request: Request) -> Self {
+        Self { was_active: false, ..Self::plain(Status::EMPTY, request) }
     }
 
     #[cold]
@@ -53,7 +59,7 @@ pub(crate) fn collect_simple(engine: &mut Engine, request: Request) -> Option<Co
         return None;
     }
     let completion =
-        Completion { status: slot.status, error: slot.error.take(), context: slot.context, request: Request::NULL };
+        Completion { error: slot.error.take(), context: slot.context, ..Completion::plain(slot.status, Request::NULL) };
     engine.state.slots.vacate(request);
     Some(completion)
 }
@@ -159,7 +165,8 @@ impl Pml {
         let found = self.engine.update(|engine| {
             let Some(slot) = engine.state.slots.find(request) else {
                 return Found::Result(match request {
-                    Request::NULL | Request::COMPLETE => Completion::plain(Status::EMPTY, left),
+                    Request::NULL => Completion::inactive(request),
+                    Request::COMPLETE => Completion::plain(Status::EMPTY, left),
                     Request::FROM_NOBODY => Completion::plain(Status::FROM_NOBODY, left),
                     _ => Completion::invalid(request),
                 });
@@ -170,13 +177,13 @@ impl Pml {
                 Work::External(Some(callbacks)) => Found::Callbacks(Arc::clone(callbacks)),
                 _ => {
                     let (status, error, context) = (slot.status, slot.error.clone(), slot.context);
-                    Found::Result(Completion { status, error, context, request })
+                    Found::Result(Completion { status, error, context, request, was_active: true })
                 }
             }
         });
         match found {
             Found::Result(completion) => completion,
-            Found::Run(None) => Completion::plain(Status::EMPTY, request),
+            Found::Run(None) => Completion::inactive(request),
             Found::Run(Some(run)) => Completion { request, ..if ends { self.collect(run) } else { self.inspect(run) } },
             Found::Callbacks(callbacks) => {
                 let mut status = Status::EMPTY;

@@ -101,19 +101,21 @@ impl Engine {
         self.state.in_flight == 0 && self.state.errands.is_empty() && self.transports.iter().all(|it| it.is_flushed())
     }
 
-    /// Runs each errand once, and says whether any got anywhere.
+    /// Runs each errand, and those that it leaves, until only blocked ones remain. Says whether any got anywhere.
     #[inline(never)]
     pub fn run_errands(&mut self) -> bool {
-        let mut busy = false;
-        for _ in 0..self.state.errands.len() {
-            match self.state.errands.pop_front() {
-                Some(Errand::Pump(peer)) => busy |= self.pump(peer),
-                Some(Errand::Acquire(request)) => {
-                    self.acquire(request);
-                    busy = true;
+        let (mut busy, mut again) = (false, true);
+        while std::mem::take(&mut again) {
+            for _ in 0..self.state.errands.len() {
+                match self.state.errands.pop_front() {
+                    Some(Errand::Pump(peer)) => busy |= self.pump(peer),
+                    Some(Errand::Acquire(request)) => {
+                        self.acquire(request);
+                        (busy, again) = (true, true);
+                    }
+                    Some(Errand::Withdraw(peer, offer)) => self.transport_to(peer).withdraw(offer),
+                    None => break,
                 }
-                Some(Errand::Withdraw(peer, offer)) => self.transport_to(peer).withdraw(offer),
-                None => break,
             }
         }
         busy

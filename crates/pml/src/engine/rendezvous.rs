@@ -61,7 +61,6 @@ impl Engine {
             return;
         }
         self.state.pull(request);
-        self.run_errands();
     }
 
     #[inline(never)]
