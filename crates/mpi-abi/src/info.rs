@@ -11,6 +11,10 @@ impl Object for Info {
         static TABLE: Table<Info> = Table::new();
         &TABLE
     }
+
+    fn predefined(bits: usize) -> Option<&'static Self> {
+        (bits == MPI_INFO_ENV).then(crate::environment::environment_info)
+    }
 }
 
 #[export(MPI_Info_create, anytime)]

@@ -11,6 +11,9 @@ pub mod datatypes;
 pub mod frame;
 pub mod ops;
 
+mod attributes;
 mod communicators;
-
+mod environment;
+mod errors;
+mod groups;
 mod info;

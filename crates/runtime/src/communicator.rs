@@ -1,9 +1,75 @@
-//! Communicators.
+//! Communicators. Their members and context never change; what does change has a lock of its own.
 
-use crate::Attributes;
+use crate::{Attributes, ErrorHandler, Group, Hints, Likeness};
+use keel_coll::Team;
+use keel_pml::Channel;
+use std::sync::{Arc, Mutex};
 
-/// A group of processes with a context of their own.
+/// One group of processes, or two that face each other, with a context of their own.
 pub struct Communicator {
+    team: Arc<Team>,
+    error_handler: Mutex<Arc<ErrorHandler>>,
     /// What the program has cached on it.
     pub attributes: Attributes,
+    /// What the program calls it.
+    pub name: Mutex<Vec<u8>>,
+    /// What the program has promised about it.
+    pub hints: Mutex<Hints>,
+}
+
+impl Communicator {
+    pub(crate) fn new(team: Team, error_handler: Arc<ErrorHandler>, name: &str) -> Self {
+        Self {
+            team: Arc::new(team),
+            error_handler: Mutex::new(error_handler),
+            attributes: Attributes::new(),
+            name: Mutex::new(name.into()),
+            hints: Mutex::default(),
+        }
+    }
+
+    /// What point-to-point calls use.
+    #[inline]
+    pub fn channel(&self) -> &Channel {
+        self.team.channel()
+    }
+
+    /// What collectives use.
+    #[inline]
+    pub fn team(&self) -> &Arc<Team> {
+        &self.team
+    }
+
+    /// The group that this process is in.
+    pub fn group(&self) -> Group {
+        Group(self.team.local_channel().peers().clone())
+    }
+
+    /// The other group of an inter-communicator.
+    pub fn remote_group(&self) -> Option<Group> {
+        self.team.is_inter().then(|| Group(self.channel().peers().clone()))
+    }
+
+    /// Its error handler.
+    pub fn error_handler(&self) -> Arc<ErrorHandler> {
+        self.error_handler.lock().unwrap().clone()
+    }
+
+    /// Changes its error handler.
+    pub fn set_error_handler(&self, handler: Arc<ErrorHandler>) {
+        *self.error_handler.lock().unwrap() = handler;
+    }
+
+    /// How alike it and `other` are.
+    pub fn compare(&self, other: &Self) -> Likeness {
+        if std::ptr::eq(self, other) {
+            return Likeness::Identical;
+        }
+        let remote = match (self.remote_group(), other.remote_group()) {
+            (None, None) => Likeness::Identical,
+            (Some(mine), Some(theirs)) => mine.compare(&theirs),
+            _ => Likeness::Unequal,
+        };
+        self.group().compare(&other.group()).max(remote).max(Likeness::Congruent)
+    }
 }

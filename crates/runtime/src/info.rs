@@ -27,6 +27,11 @@ impl Info {
         self.0.lock().unwrap().iter().find(|entry| entry.key == key.as_ref()).map(|entry| entry.value.clone())
     }
 
+    /// The value of a key that the library reads, in lower case and without surrounding spaces.
+    pub fn word(&self, key: &str) -> Option<String> {
+        self.get(key).map(|value| String::from_utf8_lossy(&value).trim().to_lowercase())
+    }
+
     /// Removes a key, and says whether it was there.
     pub fn remove(&self, key: &[u8]) -> bool {
         self.0.lock().unwrap().extract_if(.., |entry| entry.key == key).next().is_some()

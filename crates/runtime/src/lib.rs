@@ -7,14 +7,23 @@
 pub mod attributes;
 mod communicator;
 mod components;
+mod creation;
 pub mod error_codes;
+mod error_handler;
+mod group;
+mod hints;
 mod info;
 mod phase;
+mod process;
 mod threads;
 
 pub use attributes::Attributes;
 pub use communicator::Communicator;
 pub use components::registry;
+pub use error_handler::{ErrorHandler, Reaction};
+pub use group::{Group, Likeness};
+pub use hints::Hints;
 pub use info::Info;
 pub use phase::{Phase, ensure_running};
+pub use process::{Process, abort, pml};
 pub use threads::ThreadLevel;

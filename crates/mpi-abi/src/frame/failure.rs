@@ -1,7 +1,10 @@
 //! The way from a body's error to an error handler. All of it is out of line.
 
 use super::{Comm, Handle};
+use crate::errors::Target;
 use keel_base::{Error, Result};
+use keel_pml::ContextId;
+use keel_runtime::{ensure_running, error_codes};
 use std::ffi::c_int;
 
 /// An error, and whose handler is to get it. A body returns this when its arguments do not say.
@@ -9,14 +12,23 @@ pub struct Failure(Box<Blamed>);
 
 struct Blamed {
     error: Error,
-    comm: Option<Handle<Comm>>,
+    context: Option<ContextId>,
+}
+
+impl Failure {
+    /// An error for the handler of the communicator that has this context, or had it until it was freed.
+    #[cold]
+    #[inline(never)]
+    pub fn on_context(error: Error, context: ContextId) -> Self {
+        Self(Box::new(Blamed { error, context: Some(context) }))
+    }
 }
 
 impl From<Error> for Failure {
     #[cold]
     #[inline(never)]
     fn from(error: Error) -> Self {
-        Self(Box::new(Blamed { error, comm: None }))
+        Self(Box::new(Blamed { error, context: None }))
     }
 }
 
@@ -24,7 +36,7 @@ impl From<Error> for Failure {
 #[inline(always)]
 pub fn attempt<E: From<Error>>(check_phase: bool, body: impl FnOnce() -> Result<(), E>) -> Result<(), E> {
     if check_phase {
-        keel_runtime::ensure_running()?;
+        ensure_running()?;
     }
     body()
 }
@@ -32,14 +44,20 @@ pub fn attempt<E: From<Error>>(check_phase: bool, body: impl FnOnce() -> Result<
 /// The code that stands for an error of `call`, as in a status. No handler runs.
 #[cold]
 pub fn code_of(call: &str, error: &Error) -> c_int {
-    keel_runtime::error_codes::encode(call, error)
+    error_codes::encode(call, error)
 }
 
 /// Hands a failed call to its error handler, and returns the call's result. For [`export`](super::export) alone.
 #[cold]
 #[inline(never)]
-pub fn raise(call: &str, _anytime: bool, comm: Option<Handle<Comm>>, failure: impl Into<Failure>) -> c_int {
-    let blamed = failure.into().0;
-    let _comm = blamed.comm.or(comm);
-    code_of(call, &blamed.error)
+pub fn raise(call: &str, anytime: bool, comm: Option<Handle<Comm>>, failure: impl Into<Failure>) -> c_int {
+    let Blamed { mut error, context } = *failure.into().0;
+    // A call that takes a communicator has no check of the phase, and has only found its handle invalid.
+    if !anytime && let Err(wrong_phase) = ensure_running() {
+        error = wrong_phase;
+    }
+    let target = context.and_then(Target::of_context).or_else(|| Target::of_handle(comm?));
+    let code = code_of(call, &error);
+    target.unwrap_or_else(Target::fallback).notify(code, &error_codes::describe(call, &error));
+    code
 }

@@ -1,0 +1,7 @@
+//! The life cycle, and what a program may ask about its surroundings.
+
+mod inquiry;
+mod lifecycle;
+mod memory;
+
+pub(crate) use inquiry::environment_info;

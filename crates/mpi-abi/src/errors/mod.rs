@@ -1,0 +1,8 @@
+//! Error handlers, classes and codes.
+
+mod codes;
+mod handlers;
+mod target;
+
+pub(crate) use handlers::publish_predefined;
+pub(crate) use target::{Target, remember_freed};

@@ -1,0 +1,93 @@
+//! Starting and ending MPI in this process. docs/lifecycle.md gives the order of both.
+
+use crate::{Communicator, ErrorHandler, Phase, ThreadLevel, registry};
+use keel_base::{Result, ensure};
+use keel_bootstrap::Job;
+use keel_coll::{Team, Tuning};
+use keel_mca::{Settings, Sources};
+use keel_pml::Pml;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, OnceLock};
+
+/// Joined on first use, because an error before `MPI_Init` is reported through the job too.
+static JOB: LazyLock<Result<Arc<Job>>> = LazyLock::new(|| Job::join().map(Arc::new));
+static PROCESS: OnceLock<Process> = OnceLock::new();
+
+/// What `MPI_Init` has set up.
+pub struct Process {
+    /// The job that this process is part of.
+    pub job: Arc<Job>,
+    /// The thread level that the program was given.
+    pub thread_level: ThreadLevel,
+    pub(crate) pml: &'static Pml,
+    pub(crate) tuning: Tuning,
+}
+
+impl Process {
+    /// Joins the job and opens the transports, without waiting for any peer. Returns `MPI_COMM_WORLD` and
+    /// `MPI_COMM_SELF`. `prefix` is where the library is installed.
+    pub fn start(required: Option<ThreadLevel>, prefix: Option<&Path>) -> Result<[Communicator; 2]> {
+        static STARTED: AtomicBool = AtomicBool::new(false);
+        ensure!(Phase::current() != Phase::Finalized, Other, "called after MPI_Finalize; MPI cannot start again");
+        ensure!(!STARTED.swap(true, Ordering::Relaxed), Other, "MPI is initialized already; MPI_Initialized tells");
+
+        let job = JOB.clone()?;
+        let settings = Settings::load(registry(), &Sources::of_process(prefix))?;
+        for notice in settings.notices() {
+            job.notice(notice);
+        }
+        let pml = Pml::open(&job, &settings)?;
+        let tuning = Tuning::new(&settings);
+        let thread_level = required.unwrap_or_else(|| ThreadLevel::default_in(&settings));
+        PROCESS.get_or_init(|| Self { job, thread_level, pml, tuning });
+
+        let channels = [(pml.world_channel(), "MPI_COMM_WORLD"), (pml.self_channel(), "MPI_COMM_SELF")];
+        Ok(channels
+            .map(|(channel, name)| Communicator::new(Team::intra(channel, tuning), ErrorHandler::initial(), name)))
+    }
+
+    /// The process, which has started.
+    #[inline]
+    pub fn get() -> &'static Self {
+        PROCESS.get().expect("calls are refused before MPI_Init")
+    }
+
+    /// Finishes every send. If a transport needs it, then waits, making progress, until all processes have done so.
+    pub fn drain(&self) -> Result<()> {
+        self.pml.flush()?;
+        if self.pml.needs_fence() {
+            self.job.begin_fence()?;
+            let mut reached = Ok(false);
+            self.pml.progress_until(|| {
+                reached = self.job.fence_done();
+                reached != Ok(false)
+            });
+            reached?;
+        }
+        Ok(())
+    }
+
+    /// Closes the transports, and tells the launcher that this process may exit.
+    pub fn close(&self) {
+        self.pml.close();
+        self.job.finalize();
+    }
+}
+
+/// The PML of the process, which has started.
+#[inline]
+pub fn pml() -> &'static Pml {
+    Process::get().pml
+}
+
+/// Ends the job, at any phase. Of all its processes' causes, the first is printed.
+pub fn abort(code: i32, cause: &str) -> ! {
+    match &*JOB {
+        Ok(job) => job.abort(code, cause),
+        Err(_) => {
+            eprintln!("keel: {cause}");
+            std::process::exit(1)
+        }
+    }
+}
