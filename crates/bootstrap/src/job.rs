@@ -66,11 +66,6 @@ impl Job {
         self.place.host_cpus
     }
 
-    /// The process that started this one, if there are peers and it is in sight. Behind a wrapper it is the wrapper.
-    pub fn launcher_pid(&self) -> Option<u32> {
-        Some(std::os::unix::process::parent_id()).filter(|&pid| pid > 1 && self.size() > 1)
-    }
-
     /// Enters a fence of the whole job, without waiting for the others. The previous one must be done.
     pub fn begin_fence(&self) -> Result<()> {
         self.launcher.begin_fence()
