@@ -17,3 +17,5 @@ mod environment;
 mod errors;
 mod groups;
 mod info;
+mod point_to_point;
+mod requests;

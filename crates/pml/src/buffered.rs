@@ -4,9 +4,8 @@
 //! however the earlier ones have ended, and a message that can leave at once is not copied at all.
 
 use crate::wire::Plane;
-use crate::{Channel, Mode, Pml, Request, Transfer};
-use keel_base::{Result, ensure, error};
-use keel_btl::Payload;
+use crate::{Channel, Mode, Pml, Request, Snapshot, Transfer};
+use keel_base::{Result, ensure};
 use keel_datatype::Buffer;
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -41,20 +40,18 @@ impl SendBuffer {
         }
         // Earlier sends may only need a poll to end.
         self.pml.test_for(|_| ());
-        let mut copy = Vec::new();
-        copy.try_reserve_exact(len).map_err(|_| error!(NoMem, "cannot get {len} bytes to buffer the message in"))?;
+        let copy = Snapshot::of(buffer)?;
         let serial = self.reserve(len)?;
-        Payload::part(buffer, 0, len).append_to(&mut copy);
         // SAFETY: the task below owns the copy until the transfer has ended.
-        let data = unsafe { Buffer::from_raw(copy.as_mut_ptr(), len) };
-        let started = channel.send(data, rank, tag, Mode::Standard);
+        let started = channel.send(unsafe { copy.buffer() }, rank, tag, Mode::Standard);
         if let Err(_) | Ok(Request::COMPLETE) = started {
             return self.release(serial, len).and(started.map(drop));
         }
         let (transfer, this) = (Transfer::new(self.pml, started), Arc::clone(self));
         self.pml.free(self.pml.spawn(channel, async move {
             let sent = transfer.await;
-            this.release(serial, copy.len()).and(sent.map(drop))
+            drop(copy);
+            this.release(serial, len).and(sent.map(drop))
         }))
     }
 

@@ -87,9 +87,17 @@ impl Pml {
     #[inline]
     pub fn wait_all(&self, requests: &[Request]) -> Result<()> {
         let mut left = requests;
+        let mut is_checked = false;
         self.wait_for(
             #[inline(always)]
-            |engine| skip_settled(engine, &mut left).map(|all| all.then_some(())).transpose(),
+            |engine| match skip_settled(engine, &mut left) {
+                // A bad handle must not hide behind a request that never completes.
+                Ok(false) if !std::mem::replace(&mut is_checked, true) => {
+                    let bad = left.iter().find(|&&request| engine.state.slots.readiness(request) == Readiness::Invalid);
+                    bad.map(|&request| Err(invalid(request)))
+                }
+                settled => settled.map(|all| all.then_some(())).transpose(),
+            },
         )
     }
 

@@ -31,6 +31,12 @@ impl Transfer {
         }
     }
 
+    /// Lets the operation go on, for whoever holds its request.
+    #[inline]
+    pub fn keep(mut self) {
+        self.request = Request::COMPLETE;
+    }
+
     /// Resolves to the whole status.
     pub async fn status(mut self) -> Result<Status> {
         std::future::poll_fn(|context| self.poll_status(context)).await
