@@ -3,4 +3,7 @@
 mod harness;
 mod installation;
 mod parameters;
+mod point_to_point;
+mod shared_memory;
+mod threads;
 mod wrappers;

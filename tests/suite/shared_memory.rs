@@ -1,0 +1,88 @@
+//! The shared-memory transport under its settings, and on hosts that get in its way.
+
+use keel_tests::*;
+
+/// Two ranks of a program, each behind the same shell command, which ends by running `"$@"`.
+fn behind(script: &str, program: &str) -> Run {
+    tool("mpiexec").args(["-n", "2", "sh", "-c", script, "sh"]).arg(compile(program))
+}
+
+#[test]
+fn every_protocol_setting_delivers() {
+    for (name, value) in [
+        ("btl", "shm"),
+        ("btl_shm_eager_limit", "0"),
+        ("btl_shm_eager_limit", "4m"),
+        ("btl_shm_fragment_size", "1k"),
+        ("btl_shm_fragment_size", "1m"),
+        ("btl_shm_ring_size", "20000"),
+        ("btl_shm_growth_limit", "0"),
+        ("btl_shm_single_copy", "always"),
+        ("btl_shm_single_copy", "never"),
+        ("pml_sleep_after", "0"),
+    ] {
+        job("point_to_point/sizes", 2).mca(name, value).succeeds();
+    }
+}
+
+#[test]
+fn many_ranks_on_few_cpus_talk_to_all() {
+    job("point_to_point/ordering", 12).succeeds();
+}
+
+#[test]
+fn a_selection_that_reaches_nobody_is_one_error() {
+    job("point_to_point/sizes", 3).mca("btl", "^shm").fails_with(&["no selected transport (self)", "add shm"]);
+}
+
+#[test]
+fn a_single_copy_can_exceed_two_gibibytes() {
+    job("point_to_point/huge", 2).mca("btl_shm_single_copy", "always").succeeds();
+}
+
+#[test]
+fn a_message_arrives_while_its_sender_is_elsewhere() {
+    passes("shared_memory/absent_sender", &[2]);
+}
+
+#[test]
+fn denied_system_calls_leave_the_data_right() {
+    for ranks in ["start", "1", "3"] {
+        for single_copy in ["auto", "always"] {
+            job("shared_memory/denied", 2).arg(ranks).mca("btl_shm_single_copy", single_copy).succeeds();
+        }
+    }
+}
+
+#[test]
+fn a_waiting_rank_sleeps() {
+    passes("shared_memory/sleeping", &[2]);
+}
+
+#[test]
+fn a_forked_child_harms_nobody() {
+    passes("shared_memory/fork", &[2]);
+}
+
+#[test]
+fn a_pid_from_another_namespace_is_not_trusted() {
+    let script = r#"exec unshare --user --map-root-user --pid --fork "$@""#;
+    behind(script, "shared_memory/twins").env("KEEL_MCA_btl_shm_single_copy", "always").succeeds();
+}
+
+#[test]
+fn a_full_dev_shm_does_not_matter() {
+    let script = r#"exec unshare --user --map-root-user --mount sh -c \
+        'mount -t tmpfs -o size=4k tiny /dev/shm && head -c 4096 /dev/zero > /dev/shm/full && exec "$@"' sh "$@""#;
+    behind(script, "point_to_point/sizes").succeeds();
+}
+
+#[test]
+fn rings_stay_small_where_they_cannot_grow() {
+    behind(r#"ulimit -f 800 && exec "$@""#, "point_to_point/sizes").succeeds();
+}
+
+#[test]
+fn too_little_shared_memory_is_an_error_that_gives_the_bytes() {
+    behind(r#"ulimit -f 1 && exec "$@""#, "point_to_point/sizes").fails_with(&["bytes of shared memory", "ulimit -f"]);
+}
