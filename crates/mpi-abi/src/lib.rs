@@ -12,6 +12,7 @@ pub mod frame;
 pub mod ops;
 
 mod attributes;
+mod collectives;
 mod communicators;
 mod environment;
 mod errors;
