@@ -3,6 +3,7 @@
 use super::remote_group_of;
 use crate::constants::*;
 use crate::frame::*;
+use keel_pml::Request;
 use keel_runtime::{Attributes, Group, Hints, Info, Process, pml};
 use std::sync::Arc;
 
@@ -20,6 +21,18 @@ fn dup(comm: Handle<Comm>, newcomm: NewComm) -> Result<()> {
 #[export(MPI_Comm_dup_with_info)]
 fn dup_with_info(comm: Handle<Comm>, info: Option<&Info>, newcomm: NewComm) -> Result<()> {
     pml().block_on(start_duplicate(comm, info, &newcomm)?).inspect_err(|_| newcomm.set(Handle::NULL))
+}
+
+#[export(MPI_Comm_idup)]
+fn idup(comm: Handle<Comm>, newcomm: NewComm, request: Out<Request>) -> Result<()> {
+    idup_with_info(comm, None, newcomm, request)
+}
+
+#[export(MPI_Comm_idup_with_info)]
+fn idup_with_info(comm: Handle<Comm>, info: Option<&Info>, newcomm: NewComm, request: Out<Request>) -> Result<()> {
+    let parent = comm.share("comm")?;
+    request.set(pml().spawn(parent.channel(), start_duplicate(comm, info, &newcomm)?));
+    Ok(())
 }
 
 /// Stores the duplicate's handle now, and copies the attributes as they are now. The future makes the handle valid.
