@@ -4,7 +4,7 @@
 //! the peer's private memory through it. The kernel may refuse at any time; that peer's data then travels in frames.
 
 use crate::segment::Segment;
-use keel_btl::{Fetch, Offer, Sink};
+use keel_btl::{Access, Offer, Sink};
 use keel_os::remote;
 use keel_sync::primitive::{AtomicU32, AtomicU64};
 use std::collections::{HashMap, VecDeque};
@@ -40,7 +40,7 @@ pub(crate) struct SingleCopy {
 
 struct Copy {
     member: usize,
-    fetch: Fetch,
+    fetch: Access,
     done: usize,
 }
 
@@ -65,7 +65,7 @@ impl SingleCopy {
         self.queue.is_empty()
     }
 
-    pub fn start(&mut self, segment: &Segment, member: usize, fetch: Fetch) -> bool {
+    pub fn start(&mut self, segment: &Segment, member: usize, fetch: Access) -> bool {
         let pid = self.pids.entry(member).or_insert_with(|| segment.mailbox(member).facts.0.identity.verified_pid());
         if pid.is_some() {
             self.queue.push_back(Copy { member, fetch, done: 0 });
@@ -75,7 +75,7 @@ impl SingleCopy {
 
     pub fn advance<S: Sink + ?Sized>(&mut self, sink: &mut S) {
         let Some(Copy { member, fetch, done }) = self.queue.front_mut() else { return };
-        let Fetch { offer: Offer([address, _]), offset, ref into, token, .. } = *fetch;
+        let Access { offer: Offer([address, _]), offset, local: ref into, token, .. } = *fetch;
         let len = (into.len() - *done).min(BYTES_PER_POLL);
         let succeeded = self.pids[member].zip(into.contiguous()).is_some_and(|(pid, to)| {
             // SAFETY: the range lies in the fetch's buffer.
@@ -87,7 +87,7 @@ impl SingleCopy {
         }
         if !succeeded || *done == into.len() {
             self.queue.pop_front();
-            sink.fetched(token, succeeded);
+            sink.accessed(token, succeeded);
         }
     }
 }

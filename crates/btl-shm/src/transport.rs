@@ -9,8 +9,8 @@ use crate::inbound::Inbound;
 use crate::outbound::{Allowance, Outbound};
 use crate::segment::{Host, Segment};
 use crate::single_copy::SingleCopy;
-use keel_base::{ProcessName, Result, error};
-use keel_btl::{Fetch, Header, Limits, Offer, Payload, Peer, Sink, Transport};
+use keel_base::{ProcessName, Result, ensure, error};
+use keel_btl::{Access, Header, Limits, Offer, Operation, Payload, Peer, Sink, Start, Transport};
 use keel_datatype::Buffer;
 use keel_mca::Settings;
 use keel_sync::Doorbell;
@@ -172,8 +172,9 @@ impl Transport for Shm {
         self.config.limits
     }
 
-    fn reaches(&self, name: ProcessName) -> bool {
-        self.segment.members.rank_of(name).is_some()
+    fn reaches(&self, name: ProcessName) -> Result<()> {
+        ensure!(self.segment.members.rank_of(name).is_some(), Other, "it serves only processes on one host");
+        Ok(())
     }
 
     fn connect(&mut self, peer: Peer, name: ProcessName) -> Result<()> {
@@ -221,10 +222,13 @@ impl Transport for Shm {
         buffer.contiguous().filter(|_| self.config.single_copy).map(|start| Offer([start as u64, 0]))
     }
 
-    fn fetch(&mut self, fetch: Fetch) -> bool {
+    fn access(&mut self, fetch: Access) -> Start {
         let mut links = self.polled.iter().chain(self.parked.values().flatten());
-        let link = links.find(|link| link.peer == fetch.peer).filter(|_| self.config.single_copy);
-        link.is_some_and(|link| self.single_copy.start(&self.segment, link.writer, fetch))
+        let link = links
+            .find(|link| link.peer == fetch.peer)
+            .filter(|_| self.config.single_copy && fetch.operation == Operation::Get);
+        let started = link.is_some_and(|link| self.single_copy.start(&self.segment, link.writer, fetch));
+        if started { Start::Started } else { Start::Refused }
     }
 
     fn close(&mut self) {

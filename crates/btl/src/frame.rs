@@ -50,6 +50,17 @@ impl<'a> Payload<'a> {
         self.len == 0
     }
 
+    /// The bytes where they lie, if that is in one piece: a socket can be written straight from there.
+    #[inline(always)]
+    pub fn contiguous(&self) -> Option<&'a [u8]> {
+        match self.source {
+            _ if self.len == 0 => Some(&[]),
+            // SAFETY: the constructors checked the range, and nobody writes a buffer while it is being sent.
+            Source::Contiguous(start) => Some(unsafe { std::slice::from_raw_parts(start, self.len) }),
+            _ => None,
+        }
+    }
+
     /// Copies the bytes.
     ///
     /// # Safety

@@ -3,14 +3,18 @@
 //! A transport carries frames between pairs of processes and knows nothing of MPI. Its contract is written on
 //! [`Transport`], and every transport passes the suite in `conformance`.
 
+mod access;
 #[cfg(any(test, feature = "conformance"))]
 pub mod conformance;
 mod frame;
 pub mod loopback;
+mod site;
 mod transport;
 
+pub use access::{Access, Offer, Operation, Start};
 pub use frame::{Header, Payload, store};
-pub use transport::{Fetch, Limits, Offer, Peer, Sink, Transport};
+pub use site::{Contact, LONGEST_ADDRESS, Secret, Site};
+pub use transport::{Limits, Peer, Sink, Transport, Wakeup};
 
 use keel_mca::Framework;
 

@@ -1,7 +1,7 @@
 //! The `self` transport, for messages that a process sends to itself.
 
-use crate::{FRAMEWORK, Fetch, Header, Limits, Offer, Payload, Peer, Sink, Transport};
-use keel_base::{ProcessName, Result};
+use crate::{Access, FRAMEWORK, Header, Limits, Offer, Operation, Payload, Peer, Sink, Start, Transport};
+use keel_base::{ProcessName, Result, ensure};
 use keel_datatype::Buffer;
 use keel_mca::{Component, Param, Settings};
 use std::time::Duration;
@@ -51,7 +51,7 @@ impl Loopback {
             start = end;
         }
         self.payloads.clear();
-        self.fetches.drain(..).for_each(|token| sink.fetched(token, true));
+        self.fetches.drain(..).for_each(|token| sink.accessed(token, true));
     }
 }
 
@@ -60,8 +60,9 @@ impl Transport for Loopback {
         Limits { payload: PAYLOAD, eager: self.eager_limit, fetch_delay: Duration::ZERO, needs_fence: false }
     }
 
-    fn reaches(&self, name: ProcessName) -> bool {
-        name == self.name
+    fn reaches(&self, name: ProcessName) -> Result<()> {
+        ensure!(name == self.name, Other, "it serves only a process's messages to itself");
+        Ok(())
     }
 
     fn connect(&mut self, peer: Peer, _: ProcessName) -> Result<()> {
@@ -94,11 +95,14 @@ impl Transport for Loopback {
         Some(Offer([buffer.contiguous()? as u64, 0]))
     }
 
-    fn fetch(&mut self, Fetch { offer: Offer([address, _]), offset, into, token, .. }: Fetch) -> bool {
+    fn access(&mut self, Access { offer: Offer([address, _]), offset, local, operation, token, .. }: Access) -> Start {
+        if operation != Operation::Get {
+            return Start::Refused;
+        }
         // SAFETY: this process made the offer and has not withdrawn it, and the fetch lies within it.
-        into.copy_from(&unsafe { Buffer::from_raw((address as *mut u8).add(offset), into.len()) });
+        local.copy_from(&unsafe { Buffer::from_raw((address as *mut u8).add(offset), local.len()) });
         self.fetches.push(token);
-        true
+        Start::Started
     }
 }
 

@@ -46,7 +46,7 @@ impl Transports {
 
     pub fn choose(&mut self, name: ProcessName) -> Result<Route> {
         let routes = self.by_priority.clone();
-        routes.iter().map(|&(route, _)| route).find(|&route| self.get(route).reaches(name)).ok_or_else(|| {
+        routes.iter().map(|&(route, _)| route).find(|&route| self.get(route).reaches(name).is_ok()).ok_or_else(|| {
             let names = routes.iter().map(|&(_, name)| name).collect::<Vec<_>>().join(", ");
             error!(
                 Other,

@@ -110,8 +110,11 @@ impl Engine {
                 match self.state.errands.pop_front() {
                     Some(Errand::Pump(peer)) => busy |= self.pump(peer),
                     Some(Errand::Acquire(request)) => {
-                        self.acquire(request);
-                        (busy, again) = (true, true);
+                        if self.acquire(request) {
+                            (busy, again) = (true, true);
+                        } else {
+                            self.state.errands.push_back(Errand::Acquire(request));
+                        }
                     }
                     Some(Errand::Withdraw(peer, offer)) => self.transport_to(peer).withdraw(offer),
                     None => break,
@@ -178,7 +181,7 @@ impl Sink for State {
         })
     }
 
-    fn fetched(&mut self, token: u64, succeeded: bool) {
+    fn accessed(&mut self, token: u64, succeeded: bool) {
         self.on_fetched(Request::from_bits(token), succeeded);
     }
 

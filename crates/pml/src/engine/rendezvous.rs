@@ -8,7 +8,7 @@ use super::{Engine, Errand, State, Work};
 use crate::Request;
 use crate::matching::Envelope;
 use crate::wire::{Announcement, Control};
-use keel_btl::{Fetch, Peer, store};
+use keel_btl::{Access, Operation, Peer, Start, store};
 use keel_datatype::Buffer;
 use std::collections::VecDeque;
 use std::time::Instant;
@@ -51,16 +51,22 @@ impl Watch {
 }
 
 impl Engine {
-    pub(super) fn acquire(&mut self, request: Request) {
-        let Some(&mut Incoming { peer, announcement, .. }) = self.state.incoming(request) else { return };
+    /// False if the transport has no room for it now.
+    pub(super) fn acquire(&mut self, request: Request) -> bool {
+        let Some(&mut Incoming { peer, announcement, .. }) = self.state.incoming(request) else { return true };
         let can_fetch = announcement.offer.is_some() && self.state.slots[request].buffer.contiguous().is_some();
         if !self.link_to(peer).limits.fetch_delay.is_zero() && can_fetch {
             self.state.watch.receives.push_back(request);
             self.state.watch.silent_since = None;
-        } else if self.fetch(request, usize::MAX) {
-            return;
+        } else {
+            match self.fetch(request, usize::MAX) {
+                Start::Started => return true,
+                Start::Busy => return false,
+                Start::Refused => {}
+            }
         }
         self.state.pull(request);
+        true
     }
 
     #[inline(never)]
@@ -70,22 +76,26 @@ impl Engine {
         let now = Instant::now();
         let silence = now - *self.state.watch.silent_since.get_or_insert(now);
         let is_stalled = silence > self.link_to(peer).limits.fetch_delay;
-        if is_stalled && !self.fetch(request, SLICE) {
+        if is_stalled && self.fetch(request, SLICE) == Start::Refused {
             self.state.watch.forget(request);
         }
         is_stalled
     }
 
-    /// Starts to fetch the last missing bytes, `most` at most. False if that cannot be done.
-    fn fetch(&mut self, request: Request, most: usize) -> bool {
-        let Some(&mut incoming) = self.state.incoming(request) else { return false };
+    /// Starts to fetch the last missing bytes, `most` at most.
+    fn fetch(&mut self, request: Request, most: usize) -> Start {
+        let Some(&mut incoming) = self.state.incoming(request) else { return Start::Refused };
         let Incoming { peer, streamed, fetched_from: end, announcement: Announcement { offer, .. }, .. } = incoming;
-        let Some((offer, start)) = offer.zip(self.state.slots[request].buffer.contiguous()) else { return false };
+        let Some((offer, start)) = offer.zip(self.state.slots[request].buffer.contiguous()) else {
+            return Start::Refused;
+        };
         let offset = end.saturating_sub(most).max(streamed);
         // SAFETY: the range lies in the receive's buffer, which stays in use until the fetch is over.
-        let into = unsafe { Buffer::from_raw(start.add(offset), end - offset) };
-        let started = self.transport_to(peer).fetch(Fetch { peer, offer, offset, into, token: request.to_bits() });
-        self.state.slots[request].work = Work::Rendezvous(Incoming { fetching: started.then_some(offset), ..incoming });
+        let local = unsafe { Buffer::from_raw(start.add(offset), end - offset) };
+        let access = Access { peer, offer, offset, local, operation: Operation::Get, token: request.to_bits() };
+        let started = self.transport_to(peer).access(access);
+        self.state.slots[request].work =
+            Work::Rendezvous(Incoming { fetching: (started == Start::Started).then_some(offset), ..incoming });
         started
     }
 }
