@@ -47,7 +47,13 @@ fn a_mistake_that_only_the_ranks_see_is_one_error_too() {
 
 #[test]
 fn settings_for_open_mpi_alone_get_one_notice_each() {
-    let settings = [("OMPI_MCA_pml", "ucx"), ("OMPI_MCA_btl", "^uct"), ("OMPI_MCA_coll_hcoll_enable", "0")];
+    let settings = [
+        ("OMPI_MCA_pml", "ucx"),
+        ("OMPI_MCA_btl", "^uct"),
+        ("OMPI_MCA_coll_hcoll_enable", "0"),
+        ("OMPI_MCA_coll", "^hcoll"),
+        ("OMPI_MCA_btl_vader_single_copy_mechanism", "xpmem"),
+    ];
     let assignments = settings.map(|(name, value)| format!("{name}={value}"));
     let inheriting = |run: Run| run.with(|command| command.envs(settings));
     let set_by_a_script = Run::job("env".as_ref(), 3).args(assignments).arg(compile(LEVEL));

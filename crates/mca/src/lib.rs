@@ -20,6 +20,7 @@
 #![forbid(unsafe_code)]
 
 mod file;
+mod open_mpi;
 mod param;
 mod registry;
 mod selection;

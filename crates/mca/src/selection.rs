@@ -1,13 +1,7 @@
 //! Choosing components by name: `self,shm` allows only those, and `^shm` allows all but those.
 
 use crate::registry::suggestion;
-use crate::{Component, Value};
-
-/// Open MPI's components, by framework. One that the registry lacks is known to be no misspelling.
-const OPEN_MPI_COMPONENTS: &[(&str, &[&str])] = &[
-    ("btl", &["ofi", "openib", "portals4", "scif", "smcuda", "tcp", "uct", "ugni", "usnic"]),
-    ("pml", &["bfo", "cm", "crcpw", "monitoring", "ubcl", "ucx", "v", "yalla"]),
-];
+use crate::{Component, Value, open_mpi};
 
 /// A component that the settings allow.
 #[derive(Clone, Copy)]
@@ -47,7 +41,7 @@ pub(crate) fn parse(
             names.push(component.name);
             continue;
         }
-        let foreign = OPEN_MPI_COMPONENTS.iter().any(|(of, known)| *of == framework && known.contains(&word));
+        let foreign = open_mpi::knows(framework, word);
         let nearest = suggestion(word, components.iter().flat_map(|c| c.spellings())).filter(|_| !foreign);
         if !(inherited && nearest.is_none() || exclude && foreign) {
             let known: Vec<_> = components.iter().map(|component| component.name).collect();

@@ -1,7 +1,7 @@
 //! The checked result of all sources: for each parameter, the strongest value and where it came from.
 
 use crate::sources::{Assignment, NOTICES_VARIABLE, OPTIONS_VARIABLE};
-use crate::{Declared, Framework, Kind, Origin, Param, Registry, Selected, Sources, Spec, Value, selection};
+use crate::{Declared, Framework, Kind, Origin, Param, Registry, Selected, Sources, Spec, Value, open_mpi, selection};
 use keel_base::{Result, ensure, error};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -75,7 +75,7 @@ impl Settings {
         ensure!(name.len() <= MAX_NAME_BYTES, Arg, "{origin}: a parameter's name has at most {MAX_NAME_BYTES} bytes");
         let Some(spec) = self.registry.find(&name) else {
             let nearest = self.registry.suggest(&name);
-            if let (Origin::Environment(variable), true) = (&origin, origin.is_inherited()) {
+            if let Some(variable) = origin.inherited_variable() {
                 let nearest = nearest.unwrap_or_default();
                 self.notices.push(format!("ignoring {variable}: Keel has no such parameter{nearest}"));
                 return Ok(());
@@ -97,16 +97,26 @@ impl Settings {
         ensure!(!text.contains(char::REPLACEMENT_CHARACTER), Arg, "{origin}: the value of {name} is not UTF-8 text");
         let value = match spec.kind {
             Kind::Selection => self.select(spec.name, &text, &origin),
-            _ => spec.kind.parse(&text).map(Some),
+            _ => self.read(spec, &text, &origin),
         };
         let value = value.map_err(|cause| error!(Arg, "{origin}: bad value {text:?} for {name}: {cause}"))?;
         self.set.extend(value.map(|value| (spec, value, origin)));
         Ok(())
     }
 
+    fn read(&mut self, spec: &Spec, text: &str, origin: &Origin) -> Result<Option<Value>, String> {
+        match (spec.kind.parse(text), origin.inherited_variable()) {
+            (Err(cause), Some(variable)) if open_mpi::knows(spec.name, text) => {
+                self.notices.push(format!("ignoring {variable}={text}: {cause}"));
+                Ok(None)
+            }
+            (value, _) => value.map(Some),
+        }
+    }
+
     fn select(&mut self, framework: &str, text: &str, origin: &Origin) -> Result<Option<Value>, String> {
         let components = self.registry.components_of(framework);
-        let reading = selection::parse(framework, &components, text, origin.is_inherited())?;
+        let reading = selection::parse(framework, &components, text, origin.inherited_variable().is_some())?;
         if !reading.absent.is_empty() {
             let setting = match origin {
                 Origin::Environment(variable) => format!("{variable}={text}"),

@@ -33,9 +33,12 @@ pub enum Origin {
 }
 
 impl Origin {
-    /// Whether the setting may have been meant for Open MPI alone.
-    pub(crate) fn is_inherited(&self) -> bool {
-        matches!(self, Self::Environment(name) if name.starts_with(OPEN_MPI_PREFIX))
+    /// The variable, if it may have been meant for Open MPI alone.
+    pub(crate) fn inherited_variable(&self) -> Option<&str> {
+        match self {
+            Self::Environment(name) if name.starts_with(OPEN_MPI_PREFIX) => Some(name),
+            _ => None,
+        }
     }
 }
 
