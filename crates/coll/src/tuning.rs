@@ -3,10 +3,10 @@
 use keel_mca::{Component, Framework, Param, Settings};
 
 /// The ways to run collectives.
-pub static FRAMEWORK: Framework = Framework::new("coll", "Collective operations");
+pub static FRAMEWORK: Framework = Framework::new("coll", "Collective operations.");
 
 /// The algorithms of this crate, which work over any transport.
-pub static COMPONENT: Component = Component::new(&FRAMEWORK, "p2p", 10, "Collectives made of point-to-point messages")
+pub static COMPONENT: Component = Component::new(&FRAMEWORK, "p2p", 10, "Collectives made of point-to-point messages.")
     .params(&[
         &DIRECT_RANKS,
         &WINDOW,
@@ -25,34 +25,34 @@ static DIRECT_RANKS: Param<i64> = Param::integer(
     "coll_p2p_direct_ranks",
     8,
     1..=i32::MAX as i64,
-    "Up to this many ranks, a gather, scatter, allgather or alltoall sends each block straight to its receiver",
+    "Up to this many ranks, a gather, scatter, allgather or alltoall sends each block straight to its receiver.",
 );
 static WINDOW: Param<i64> =
-    Param::integer("coll_p2p_window", 32, 1..=4096, "How many peers a rank exchanges blocks with at a time");
+    Param::integer("coll_p2p_window", 32, 1..=4096, "How many peers a rank exchanges blocks with at a time.");
 static SMALL_BLOCK: Param<usize> = limit(
     "coll_p2p_small_block",
     2 << 10,
-    "Up to this block size, a gather, scatter or allgather among many ranks takes a logarithmic number of steps",
+    "Up to this block size, a gather, scatter or allgather among many ranks takes a logarithmic number of steps.",
 );
 static ALLTOALL_SMALL_BLOCK: Param<usize> = limit(
     "coll_p2p_alltoall_small_block",
     256,
-    "Up to this block size, an alltoall among many ranks takes a logarithmic number of steps",
+    "Up to this block size, an alltoall among many ranks takes a logarithmic number of steps.",
 );
 static BCAST_SMALL_SHARE: Param<usize> = limit(
     "coll_p2p_bcast_small_share",
     128 << 10,
-    "Up to this size divided by the ranks, a broadcast goes down a tree; above it, pieces go round a ring",
+    "Up to this size divided by the ranks, a broadcast goes down a tree; above it, pieces go round a ring.",
 );
 static REDUCE_SMALL_SHARE: Param<usize> = limit(
     "coll_p2p_reduce_small_share",
     16 << 10,
-    "Above this size divided by the ranks, each rank of a commutative reduction collects and reduces one share",
+    "Above this size divided by the ranks, each rank of a commutative reduction collects and reduces one share.",
 );
 static ALLREDUCE_SMALL: Param<usize> = limit(
     "coll_p2p_allreduce_small",
     8 << 10,
-    "Up to this size, an allreduce exchanges whole vectors; above it, the ranks divide the work",
+    "Up to this size, an allreduce exchanges whole vectors; above it, the ranks divide the work.",
 );
 
 /// The values of the component's parameters.
