@@ -19,6 +19,7 @@ pub struct Payload<'a> {
 enum Source<'a> {
     Contiguous(*const u8),
     Scattered { buffer: &'a Buffer, offset: usize },
+    Packer(&'a dyn Fn(*mut u8)),
 }
 
 impl<'a> Payload<'a> {
@@ -37,6 +38,14 @@ impl<'a> Payload<'a> {
             None => Source::Scattered { buffer, offset },
         };
         Self { source, len }
+    }
+
+    /// The bytes that `pack` writes.
+    ///
+    /// # Safety
+    /// `pack` must write exactly `len` bytes at the address that it is given.
+    pub unsafe fn packed_by(pack: &'a dyn Fn(*mut u8), len: usize) -> Self {
+        Self { source: Source::Packer(pack), len }
     }
 
     /// How many bytes there are.
@@ -72,6 +81,7 @@ impl<'a> Payload<'a> {
             match self.source {
                 Source::Contiguous(from) => copy(from, to, self.len),
                 Source::Scattered { buffer, offset } => buffer.pack(offset, to, self.len),
+                Source::Packer(pack) => pack(to),
             }
         }
     }

@@ -95,7 +95,8 @@ pub trait Transport: Send {
     /// poll, then try again. Room comes back whenever both ends poll. A frame to a peer that is gone is dropped.
     fn send(&mut self, peer: Peer, header: Header, payload: Payload<'_>) -> bool;
 
-    /// Reports what has happened, and says whether anything has.
+    /// Reports what has happened, and says whether anything has. Undoing [`Self::prepare_to_sleep`] counts, since
+    /// another thread may be asleep.
     fn poll(&mut self, sink: &mut dyn Sink) -> bool;
 
     /// How it wakes a sleeper, which never changes. A sleeper also polls once a second, which serves for time-outs.

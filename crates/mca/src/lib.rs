@@ -20,6 +20,8 @@
 #![forbid(unsafe_code)]
 
 mod file;
+mod installed;
+mod manifest;
 mod open_mpi;
 mod param;
 mod registry;
@@ -28,6 +30,7 @@ mod settings;
 mod sources;
 mod value;
 
+pub use installed::COMPONENT_PATH;
 pub use param::{Choice, Declared, Param, Spec};
 pub use registry::{Component, Framework, Registry};
 pub use selection::Selected;

@@ -41,6 +41,12 @@ pub trait Declared: Sync {
     fn spec(&self) -> &Spec;
 }
 
+impl Declared for Spec {
+    fn spec(&self) -> &Spec {
+        self
+    }
+}
+
 impl<T> Declared for Param<T> {
     fn spec(&self) -> &Spec {
         &self.spec

@@ -1,9 +1,12 @@
 //! The checked result of all sources: for each parameter, the strongest value and where it came from.
 
 use crate::sources::{Assignment, NOTICES_VARIABLE, OPTIONS_VARIABLE};
-use crate::{Declared, Framework, Kind, Origin, Param, Registry, Selected, Sources, Spec, Value, open_mpi, selection};
+use crate::{
+    Declared, Framework, Kind, Origin, Param, Registry, Selected, Sources, Spec, Value, installed, open_mpi, selection,
+};
 use keel_base::{Result, ensure, error};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::PathBuf;
 
 const MAX_NAME_BYTES: usize = 256;
 const MAX_VALUE_BYTES: usize = 8192;
@@ -14,13 +17,17 @@ pub struct Settings {
     registry: Registry,
     set: Vec<(&'static Spec, Value, Origin)>,
     notices: Vec<String>,
+    component_directories: Vec<PathBuf>,
 }
 
 impl Settings {
     /// Reads and checks the sources. The error is about one wrong setting, and says where it was made.
     pub fn load(registry: &Registry, sources: &Sources) -> Result<Self> {
-        let mut settings = Self { registry: *registry, set: Vec::new(), notices: Vec::new() };
-        for assignment in sources.assignments(registry)? {
+        let (assignments, mut notices) = (sources.assignments(registry)?, Vec::new());
+        let directories = installed::directories(registry, &assignments, sources.prefix.as_deref(), &mut notices);
+        let registry = installed::extend(registry, &directories, &mut notices)?;
+        let mut settings = Self { registry, set: Vec::new(), notices, component_directories: directories };
+        for assignment in assignments {
             settings.assign(assignment)?;
         }
         let printed = sources.variable(NOTICES_VARIABLE).unwrap_or_default().to_string_lossy();
@@ -31,6 +38,16 @@ impl Settings {
     /// Settings from `--mca` options alone, with no regard to the environment or to files.
     pub fn from_pairs(registry: &Registry, pairs: &[(&str, &str)]) -> Result<Self> {
         Self::load(registry, &Sources::default().with_options(pairs.iter().copied()))
+    }
+
+    /// The registry that was given, and the plug-ins that were found.
+    pub fn registry(&self) -> &Registry {
+        &self.registry
+    }
+
+    /// Where plug-ins are looked for, best first.
+    pub fn component_directories(&self) -> &[PathBuf] {
+        &self.component_directories
     }
 
     /// The value of a parameter.

@@ -72,7 +72,7 @@ impl Assignment {
 pub struct Sources {
     options: Vec<Assignment>,
     environment: Vec<(OsString, OsString)>,
-    prefix: Option<PathBuf>,
+    pub(crate) prefix: Option<PathBuf>,
 }
 
 impl Sources {
