@@ -155,22 +155,25 @@ impl Writer {
             return Err(Lack::Slots);
         }
         let len = payload.len();
-        if len > INLINE {
-            let (place, end) = self.ring.place(self.written.data, len);
-            if end.wrapping_sub(self.consumed.data) > self.ring.shape.data {
-                return Err(Lack::Data);
-            }
-            // SAFETY: the place lies in the data area, and the reader has consumed what was there.
-            unsafe { payload.write_to(place) };
-            self.written.data = end;
-        }
-        self.commit(header, len as u32, |inline| {
-            if len <= INLINE {
-                // SAFETY: the payload fits.
-                unsafe { payload.write_to(inline) };
-            }
-        });
+        let place = if len > INLINE { Some(self.reserve(len)?) } else { None };
+        self.commit(
+            header,
+            len as u32,
+            // SAFETY: the payload fits either place, and the reader has consumed what was there.
+            #[inline(always)]
+            |inline| unsafe { payload.write_to(place.unwrap_or(inline)) },
+        );
         Ok(())
+    }
+
+    #[inline(always)]
+    fn reserve(&mut self, len: usize) -> Result<*mut u8, Lack> {
+        let (place, end) = self.ring.place(self.written.data, len);
+        if end.wrapping_sub(self.consumed.data) > self.ring.shape.data {
+            return Err(Lack::Data);
+        }
+        self.written.data = end;
+        Ok(place)
     }
 
     /// Ends this ring with a frame that names its successor. There is always room for it.
@@ -189,10 +192,13 @@ impl Writer {
         let slot = self.ring.slot(self.written.slots);
         self.written.slots = self.written.slots.wrapping_add(1);
         // SAFETY: the reader has consumed this slot, and leaves its body alone until it sees the new stamp.
-        slot.body.with_mut(|body| unsafe {
-            fill((&raw mut (*body).inline).cast());
-            (*body).header = header;
-        });
+        slot.body.with_mut(
+            #[inline(always)]
+            |body| unsafe {
+                fill((&raw mut (*body).inline).cast());
+                (*body).header = header;
+            },
+        );
         slot.stamp.store(join(self.written.slots, len), COMMIT.release());
     }
 }

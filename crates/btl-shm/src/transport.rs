@@ -197,7 +197,7 @@ impl Transport for Shm {
         let link = self.outbound[peer.index()].as_mut().expect("a peer is connected before it is sent to");
         match link.push(&self.segment, header, payload) {
             Ok(()) => true,
-            Err(lack) => link.make_room_and_push(&self.segment, &mut self.allowance, lack, header, payload),
+            Err(lack) => link.make_room_and_push(&self.segment, &mut self.allowance, lack, header.apart(), payload),
         }
     }
 

@@ -8,6 +8,15 @@ use std::ptr;
 #[repr(transparent)]
 pub struct Header(pub [u64; 2]);
 
+impl Header {
+    /// A copy for a call that is not inlined. Passing the original would pin it to the stack on the fast path too, where
+    /// reading it back stalls until the previous frame has reached the other core.
+    #[inline(always)]
+    pub fn apart(self) -> Self {
+        Self([self.0[0], self.0[1]])
+    }
+}
+
 /// The bytes of a frame, which the transport copies straight to where it wants them.
 #[derive(Clone, Copy)]
 pub struct Payload<'a> {

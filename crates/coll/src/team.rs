@@ -18,8 +18,9 @@ const CALLER_TAGS: i32 = (1 << 29) - 3;
 
 /// The collective side of one communicator.
 pub struct Team {
-    local: Channel,
-    remote: Option<Channel>,
+    channel: Channel,
+    /// The channel to the own group, if that is not `channel`.
+    local: Option<Channel>,
     tuning: Tuning,
     rounds: AtomicU32,
 }
@@ -27,48 +28,48 @@ pub struct Team {
 impl Team {
     /// The team of an intra-communicator.
     pub fn intra(channel: Channel, tuning: Tuning) -> Self {
-        Self { local: channel, remote: None, tuning, rounds: AtomicU32::new(0) }
+        Self { channel, local: None, tuning, rounds: AtomicU32::new(0) }
     }
 
     /// The team of an inter-communicator, with a channel to each of its groups.
     pub fn inter(remote: Channel, local: Channel, tuning: Tuning) -> Self {
-        Self { remote: Some(remote), ..Self::intra(local, tuning) }
+        Self { local: Some(local), ..Self::intra(remote, tuning) }
     }
 
     /// The channel of point-to-point calls, which leads to the remote group if there is one.
     #[inline]
     pub fn channel(&self) -> &Channel {
-        self.remote.as_ref().unwrap_or(&self.local)
+        &self.channel
     }
 
     /// The channel to the caller's own group.
     #[inline]
     pub fn local_channel(&self) -> &Channel {
-        &self.local
+        self.local.as_ref().unwrap_or(&self.channel)
     }
 
     /// Whether there are two groups.
     #[inline]
     pub fn is_inter(&self) -> bool {
-        self.remote.is_some()
+        self.local.is_some()
     }
 
     /// The caller's rank in its own group.
     #[inline]
     pub fn rank(&self) -> usize {
-        self.local.rank()
+        self.channel.rank()
     }
 
     /// The size of the caller's own group.
     #[inline]
     pub fn size(&self) -> usize {
-        self.local.peers().len()
+        self.local_channel().size()
     }
 
     /// How many ranks the caller can address: the size of the remote group if there is one.
     #[inline]
     pub fn peers(&self) -> usize {
-        self.channel().peers().len()
+        self.channel.size()
     }
 
     /// The thresholds, for the teams made from this one.
@@ -184,7 +185,7 @@ impl Round<'_> {
 
     #[inline]
     fn channel(&self) -> &Channel {
-        if self.inter { self.team.channel() } else { &self.team.local }
+        if self.inter { self.team.channel() } else { self.team.local_channel() }
     }
 
     #[inline]

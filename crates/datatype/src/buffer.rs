@@ -10,12 +10,47 @@ use std::ptr;
 /// Bytes moved at a time through the stack: enough to hide the cost of seeking, and well inside the L1 cache.
 pub(crate) const STAGING_BYTES: usize = 8192;
 
+/// Set in [`Buffer::len`]'s field when the data has gaps. No object is long enough to have this bit in its length.
+const SCATTERED: usize = 1 << (usize::BITS - 1);
+
 /// The data of a message. Contiguous data is an address and a length; only other data retains its datatype.
-#[derive(Clone, Debug)]
+///
+/// It is two words so that it travels in registers. A third would send it through the stack, where reading it back
+/// stalls until the previous message has reached the other core.
+#[derive(Debug)]
 pub struct Buffer {
+    /// The data, or with [`SCATTERED`] a boxed [`Scattered`].
     address: *mut u8,
     len: usize,
-    scattered: Option<Datatype>,
+}
+
+#[derive(Clone)]
+struct Scattered {
+    address: *mut u8,
+    item: Datatype,
+}
+
+impl Clone for Buffer {
+    #[inline]
+    fn clone(&self) -> Self {
+        self.scattered().map_or_else(|| Self { ..*self }, |it| Self::with_gaps(it.clone(), self.len()))
+    }
+}
+
+impl Drop for Buffer {
+    #[inline(always)]
+    fn drop(&mut self) {
+        #[cold]
+        #[inline(never)]
+        unsafe fn free(scattered: *mut Scattered) {
+            // SAFETY: the caller's promise.
+            drop(unsafe { Box::from_raw(scattered) });
+        }
+        if self.len & SCATTERED != 0 {
+            // SAFETY: the box is this buffer's own.
+            unsafe { free(self.address.cast()) }
+        }
+    }
 }
 
 // SAFETY: a buffer is only a description. Whoever made it answers for the memory, on whichever thread it is used.
@@ -33,10 +68,20 @@ impl Buffer {
     pub unsafe fn new(address: *mut u8, count: usize, datatype: &Datatype) -> Self {
         let len = count * datatype.size();
         if datatype.is_contiguous(count) {
-            Self { address: address.wrapping_offset(datatype.true_lower_bound()), len, scattered: None }
+            Self { address: address.wrapping_offset(datatype.true_lower_bound()), len }
         } else {
-            Self { address, len, scattered: Some(datatype.clone()) }
+            Self::with_gaps(Scattered { address, item: datatype.clone() }, len)
         }
+    }
+
+    fn with_gaps(scattered: Scattered, len: usize) -> Self {
+        Self { address: Box::into_raw(Box::new(scattered)).cast(), len: len | SCATTERED }
+    }
+
+    #[inline(always)]
+    fn scattered(&self) -> Option<&Scattered> {
+        // SAFETY: with the bit set, the address is that of a box which lives as long as the buffer.
+        (self.len & SCATTERED != 0).then(|| unsafe { &*self.address.cast() })
     }
 
     /// `len` bytes at `address`.
@@ -45,31 +90,31 @@ impl Buffer {
     /// As for [`new`](Self::new).
     #[inline]
     pub const unsafe fn from_raw(address: *mut u8, len: usize) -> Self {
-        Self { address, len, scattered: None }
+        Self { address, len }
     }
 
     /// No data.
     #[inline]
     pub const fn empty() -> Self {
-        Self { address: ptr::dangling_mut(), len: 0, scattered: None }
+        Self { address: ptr::dangling_mut(), len: 0 }
     }
 
     /// The size of the packed form in bytes.
     #[inline]
     pub fn len(&self) -> usize {
-        self.len
+        self.len & !SCATTERED
     }
 
     /// Whether it holds no data.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.len == 0
+        self.len() == 0
     }
 
     /// The address of the data, if it lies in memory just as it is packed. It may be null if the buffer is empty.
     #[inline]
     pub fn contiguous(&self) -> Option<*mut u8> {
-        self.scattered.is_none().then_some(self.address)
+        (self.len & SCATTERED == 0).then_some(self.address)
     }
 
     /// Copies `len` bytes of the packed form, from `offset` on, to `to`.
@@ -94,13 +139,13 @@ impl Buffer {
 
     #[inline]
     unsafe fn transfer<D: Direction>(&self, offset: usize, packed: *mut u8, len: usize) {
-        debug_assert!(offset + len <= self.len);
+        debug_assert!(offset + len <= self.len());
         // SAFETY: the range is inside the buffer, whose maker answers for the memory.
         unsafe {
-            match &self.scattered {
+            match self.scattered() {
                 None => D::copy(self.address.wrapping_add(offset), packed, len),
-                Some(item) => {
-                    move_array::<D>(&item.geometry().layout, item.extent(), self.address, offset, packed, len)
+                Some(Scattered { address, item }) => {
+                    move_array::<D>(&item.geometry().layout, item.extent(), *address, offset, packed, len)
                 }
             }
         }
@@ -109,7 +154,7 @@ impl Buffer {
     /// Copies as much of `source` as fits into this buffer.
     #[inline]
     pub fn copy_from(&self, source: &Self) {
-        let len = self.len.min(source.len);
+        let len = self.len().min(source.len());
         // SAFETY: both hold `len` bytes, and their makers answer for the memory.
         unsafe {
             match (self.contiguous(), source.contiguous()) {

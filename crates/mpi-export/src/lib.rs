@@ -26,7 +26,7 @@ pub fn export(list: proc_macro::TokenStream, body: proc_macro::TokenStream) -> p
         .map(|name| entry_points(&name.to_string(), &body, !anytime.is_empty()))
         .collect::<Result<TokenStream>>()
         .unwrap_or_else(Error::into_compile_error);
-    quote!(#[inline] #body #exports).into()
+    quote!(#body #exports).into()
 }
 
 fn entry_points(name: &str, body: &ItemFn, anytime: bool) -> Result<TokenStream> {

@@ -39,6 +39,7 @@ pub enum Mode {
 pub struct Channel {
     context: Context,
     rank: usize,
+    size: usize,
     peers: Members,
     peer_contexts: Box<[ContextId]>,
 }
@@ -50,13 +51,19 @@ impl Channel {
         if peer_contexts.iter().all(|&id| id == peer_contexts[0]) {
             peer_contexts.truncate(1);
         }
-        Self { context, rank, peers, peer_contexts: peer_contexts.into() }
+        Self { context, rank, size: peers.len(), peers, peer_contexts: peer_contexts.into() }
     }
 
     /// This process's rank.
     #[inline(always)]
     pub fn rank(&self) -> usize {
         self.rank
+    }
+
+    /// How many peers there are.
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        self.size
     }
 
     /// The processes that destinations and sources name.
@@ -123,7 +130,7 @@ impl Channel {
         if wait { Some(self.pml().wait_for(look)) } else { self.pml().test_for(look) }
     }
 
-    /// Sends a user's message if that takes a single frame and no waiting.
+    /// Sends a message if that takes a single frame and no waiting.
     #[inline(always)]
     pub(crate) fn send_at_once(&self, plane: Plane, buffer: &Buffer, rank: usize, tag: i32) -> bool {
         let to = self.destination(plane, rank, tag);

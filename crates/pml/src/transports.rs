@@ -70,7 +70,7 @@ impl Transports {
     pub fn send(&mut self, route: Route, peer: Peer, header: Header, payload: Payload<'_>) -> bool {
         match (route, &mut self.shm) {
             (Route::Shm, Some(shm)) => shm.send(peer, header, payload),
-            _ => self.get(route).send(peer, header, payload),
+            _ => self.get(route).send(peer, header.apart(), payload),
         }
     }
 

@@ -25,7 +25,7 @@ impl Destination {
             return Err(negative_tag(tag, tag_name));
         }
         match dest as usize {
-            rank if rank < channel.peers().len() => Ok(Self(Some((rank, tag)))),
+            rank if rank < channel.size() => Ok(Self(Some((rank, tag)))),
             _ if dest == MPI_PROC_NULL => Ok(Self(None)),
             _ => Err(no_such_rank(channel, dest, "dest")),
         }
@@ -50,7 +50,7 @@ impl Source {
         if tag < 0 && tag != MPI_ANY_TAG {
             return Err(negative_tag(tag, tag_name));
         }
-        if (source as usize) < channel.peers().len() || source == MPI_ANY_SOURCE {
+        if (source as usize) < channel.size() || source == MPI_ANY_SOURCE {
             Ok(Self(Some(Pattern::new(source, tag))))
         } else if source == MPI_PROC_NULL {
             Ok(Self(None))
@@ -80,7 +80,7 @@ fn negative_tag(tag: c_int, name: &str) -> Error {
 #[cold]
 #[inline(never)]
 fn no_such_rank(channel: &Channel, rank: c_int, name: &str) -> Error {
-    error!(Rank, "{name} is {rank}, but the communicator reaches ranks 0 to {}", channel.peers().len() - 1)
+    error!(Rank, "{name} is {rank}, but the communicator reaches ranks 0 to {}", channel.size() - 1)
 }
 
 /// A persistent request, which keeps its communicator alive.

@@ -40,6 +40,7 @@ fn prepare<C: Count>(
 }
 
 #[export(MPI_Send, MPI_Send_c, MPI_Rsend, MPI_Rsend_c)]
+#[inline(always)]
 fn send<C: Count>(buf: Memory, count: C, datatype: Handle<Type>, dest: c_int, tag: c_int, comm: &Comm) -> Result<()> {
     match start(buf, count, datatype, dest, tag, comm, Mode::Standard)? {
         Request::COMPLETE => Ok(()),
@@ -53,6 +54,7 @@ fn ssend<C: Count>(buf: Memory, count: C, datatype: Handle<Type>, dest: c_int, t
 }
 
 #[export(MPI_Isend, MPI_Isend_c, MPI_Irsend, MPI_Irsend_c)]
+#[inline(always)]
 fn isend<C: Count>(
     buf: Memory,
     count: C,

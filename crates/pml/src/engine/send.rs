@@ -62,13 +62,14 @@ enum Step {
 }
 
 impl Engine {
-    /// Sends a message as one frame, if everything allows.
+    /// Sends a contiguous message as one frame, if everything allows.
     #[inline(always)]
     pub fn send_at_once(&mut self, to: Destination<'_>, buffer: &Buffer) -> bool {
         let Some(peer) = self.state.contexts.known_peer(to.context, to.rank) else { return false };
         let (state, len) = (&mut self.state.peers[peer], buffer.len());
         let Some(link) = &state.link else { return false };
-        let sent = len <= link.whole_limit
+        let sent = buffer.contiguous().is_some()
+            && len <= link.whole_limit
             && cost(len) <= state.account.credit
             && state.backlog.is_empty()
             && self.transports.send(link.route, peer, to.address.header(wire::WHOLE), Payload::part(buffer, 0, len));
