@@ -1,5 +1,6 @@
 //! Communicators. Their members and context never change; what does change has a lock of its own.
 
+use crate::census::Counted;
 use crate::{Attributes, ErrorHandler, Group, Hints, Likeness};
 use keel_coll::Team;
 use keel_pml::Channel;
@@ -15,6 +16,7 @@ pub struct Communicator {
     pub name: Mutex<Vec<u8>>,
     /// What the program has promised about it.
     pub hints: Mutex<Hints>,
+    _counted: Counted,
 }
 
 impl Communicator {
@@ -25,6 +27,7 @@ impl Communicator {
             attributes: Attributes::new(),
             name: Mutex::new(name.into()),
             hints: Mutex::default(),
+            _counted: Counted::new(),
         }
     }
 

@@ -10,7 +10,7 @@ static REGISTRY: Registry = Registry {
         &keel_pml::COMPONENT,
         &keel_coll::COMPONENT,
     ],
-    params: &[&crate::threads::DEFAULT_LEVEL],
+    params: &[&crate::threads::DEFAULT_LEVEL, &crate::census::LIMIT],
 };
 
 /// Every framework, component and parameter.

@@ -5,7 +5,7 @@
 //! number of threads may make communicators at once. A process that has no context to offer still takes part, so that
 //! all fail together and none waits for ever.
 
-use crate::{Communicator, ErrorHandler, Group, Process};
+use crate::{Communicator, ErrorHandler, Group, Process, census};
 use keel_base::{Members, ProcessName, Result, ensure, error};
 use keel_coll::{Round, Team};
 use keel_pml::{Channel, Context, ContextId};
@@ -56,7 +56,8 @@ impl Candidate {
     fn new(parent: &Communicator, color: Option<i32>, key: i32, inter: bool) -> Self {
         let process = Process::get();
         let needed = if color.is_some() { 1 + usize::from(inter) } else { 0 };
-        let contexts: Result<Vec<_>> = (0..needed).map(|_| process.pml.reserve_context()).collect();
+        let reserve = |_| census::ensure_room(process.max_communicators).and_then(|()| process.pml.reserve_context());
+        let contexts: Result<Vec<_>> = (0..needed).map(reserve).collect();
         let color = if contexts.is_ok() { color.unwrap_or(ABSENT) } else { EXHAUSTED };
         let mut offer = Offer { name: process.job.name(), color, key, contexts: [0; 2] };
         for (bits, context) in offer.contexts.iter_mut().zip(contexts.iter().flatten()) {
@@ -91,7 +92,10 @@ impl Candidate {
     fn build(self, local: &[Offer], remote: Option<&[Offer]>) -> Result<Communicator> {
         let mut contexts = self.contexts?.into_iter().enumerate();
         if let Some(offer) = local.iter().chain(remote.unwrap_or_default()).find(|offer| offer.color == EXHAUSTED) {
-            return Err(error!(Other, "{} cannot have more communicators; free some with MPI_Comm_free", offer.name));
+            return Err(error!(
+                Other,
+                "{} has too many communicators; free some, or raise mpi_max_communicators", offer.name
+            ));
         }
         let rank = local.iter().position(|offer| offer.name == self.offer.name).expect("it made an offer itself");
         let mut channel_to = |peers: &[Offer]| {

@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 pub mod attributes;
+mod census;
 mod communicator;
 mod components;
 mod creation;

@@ -1,6 +1,6 @@
 //! Starting and ending MPI in this process. docs/lifecycle.md gives the order of both.
 
-use crate::{Communicator, ErrorHandler, Phase, ThreadLevel, registry};
+use crate::{Communicator, ErrorHandler, Phase, ThreadLevel, census, registry};
 use keel_base::{Result, ensure};
 use keel_bootstrap::Job;
 use keel_coll::{Team, Tuning};
@@ -22,6 +22,7 @@ pub struct Process {
     pub thread_level: ThreadLevel,
     pub(crate) pml: &'static Pml,
     pub(crate) tuning: Tuning,
+    pub(crate) max_communicators: usize,
 }
 
 impl Process {
@@ -40,7 +41,8 @@ impl Process {
         let pml = Pml::open(&job, &settings)?;
         let tuning = Tuning::new(&settings);
         let thread_level = required.unwrap_or_else(|| ThreadLevel::default_in(&settings));
-        PROCESS.get_or_init(|| Self { job, thread_level, pml, tuning });
+        let max_communicators = settings.get(&census::LIMIT) as usize;
+        PROCESS.get_or_init(|| Self { job, thread_level, pml, tuning, max_communicators });
 
         let channels = [(pml.world_channel(), "MPI_COMM_WORLD"), (pml.self_channel(), "MPI_COMM_SELF")];
         Ok(channels
