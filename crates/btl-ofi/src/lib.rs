@@ -7,6 +7,7 @@
 //! |---|---|
 //! | `fabric` | libfabric as Rust values |
 //! | `choice`, `opening` | which provider to try, and trying it |
+//! | `quirks` | the faults of particular providers |
 //! | `card` | what peers are told, and who reaches whom |
 //! | `wire`, `sequence` | the messages, and their numbers |
 //! | `inbox`, `outbox` | the buffers that messages arrive in and leave from |
@@ -21,6 +22,7 @@ mod fabric;
 mod inbox;
 mod opening;
 mod outbox;
+mod quirks;
 mod sequence;
 #[cfg(test)]
 mod tests;

@@ -3,6 +3,7 @@
 use crate::card::{self, Card};
 use crate::choice::{self, Names, Rules};
 use crate::fabric::{Endpoint, Failure, Handlers, Library, Provider, Wants};
+use crate::quirks;
 use crate::transport::{Config, Ofi};
 use crate::wire::OVERHEAD;
 use keel_base::{Error, Result, ensure, error};
@@ -45,7 +46,12 @@ pub fn open(site: Arc<dyn Site>, settings: &Settings) -> Result<Ofi> {
 }
 
 /// The error says what became of each provider.
-fn open_first(library: &'static Library, rules: &Rules, site: &Arc<dyn Site>, settings: &Settings) -> Result<Ofi, String> {
+fn open_first(
+    library: &'static Library,
+    rules: &Rules,
+    site: &Arc<dyn Site>,
+    settings: &Settings,
+) -> Result<Ofi, String> {
     let mut reasons = Vec::new();
     let mut pass_over = |reason: String| reasons.extend((!reasons.contains(&reason)).then_some(reason));
     let mut candidates = library.providers(Wants::default());
@@ -66,11 +72,13 @@ fn open_first(library: &'static Library, rules: &Rules, site: &Arc<dyn Site>, se
 
 /// Asking for everything at first would hide a fast provider behind a slower layer that emulates what it lacks.
 fn at_its_best(library: &'static Library, plain: Provider, multi_receive: bool) -> Provider {
-    let ladder = [(true, true), (true, false), (false, false)].into_iter().flat_map(|(rma, atomics)| {
-        [true, false].map(|multi_receive| Wants { multi_receive, rma, atomics })
-    });
+    let ladder = [(true, true), (true, false), (false, false)]
+        .into_iter()
+        .flat_map(|(rma, atomics)| [true, false].map(|multi_receive| Wants { multi_receive, rma, atomics }));
+    let is_the_same =
+        |it: &Provider| (&it.name, &it.domain, it.dialect()) == (&plain.name, &plain.domain, plain.dialect());
     let mut richer = ladder.filter(|wants| multi_receive || !wants.multi_receive).flat_map(|it| library.providers(it));
-    richer.find(|it| (&it.name, &it.domain, it.dialect()) == (&plain.name, &plain.domain, plain.dialect())).unwrap_or(plain)
+    richer.find(|it| is_the_same(it) && quirks::is_sound(it)).unwrap_or(plain)
 }
 
 fn open_provider(provider: Provider, site: &Arc<dyn Site>, settings: &Settings) -> Result<Ofi> {

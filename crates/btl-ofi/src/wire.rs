@@ -53,9 +53,17 @@ pub enum Note {
     Probe,
     Goodbye,
     /// An atomic operation, where the provider has none.
-    Atomic { ticket: u64, memory: Remote, offset: u64, operation: Operation },
+    Atomic {
+        ticket: u64,
+        memory: Remote,
+        offset: u64,
+        operation: Operation,
+    },
     /// Its answer: `None` if the word is not exposed.
-    Old { ticket: u64, value: Option<u64> },
+    Old {
+        ticket: u64,
+        value: Option<u64>,
+    },
 }
 
 impl Prefix {

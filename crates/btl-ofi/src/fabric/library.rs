@@ -20,7 +20,8 @@ static LOADED: OnceLock<Result<Library>> = OnceLock::new();
 pub struct Library {
     /// The interface that both the headers and the library know.
     pub(super) interface: u32,
-    pub(super) getinfo: unsafe extern "C" fn(u32, *const c_char, *const c_char, u64, *const Info, *mut *mut Info) -> c_int,
+    pub(super) getinfo:
+        unsafe extern "C" fn(u32, *const c_char, *const c_char, u64, *const Info, *mut *mut Info) -> c_int,
     pub(super) dupinfo: unsafe extern "C" fn(*const Info) -> *mut Info,
     pub(super) freeinfo: unsafe extern "C" fn(*mut Info),
     pub(super) fabric: unsafe extern "C" fn(*mut sys::fi_fabric_attr, *mut *mut sys::fid_fabric, *mut c_void) -> c_int,
@@ -71,9 +72,14 @@ impl Library {
         Ok(library)
     }
 
+    /// The first number of its release.
+    pub fn major_version(&self) -> u32 {
+        self.version >> 16
+    }
+
     /// Its release, such as `1.17`.
     pub fn version(&self) -> String {
-        format!("{}.{}", self.version >> 16, self.version & 0xffff)
+        format!("{}.{}", self.major_version(), self.version & 0xffff)
     }
 }
 

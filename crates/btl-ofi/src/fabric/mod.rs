@@ -20,7 +20,8 @@ pub use signals::Handlers;
 
 use std::fmt;
 
-#[expect(non_camel_case_types, non_upper_case_globals, unsafe_op_in_unsafe_fn, clippy::all, clippy::restriction, unused)]
+// Bindgen writes this, with every constant of the headers and with the names that C gave them.
+#[allow(nonstandard_style, unused, clippy::all, clippy::undocumented_unsafe_blocks)]
 mod sys {
     include!(concat!(env!("OUT_DIR"), "/libfabric.rs"));
 }

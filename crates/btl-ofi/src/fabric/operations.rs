@@ -56,7 +56,13 @@ impl Endpoint {
     }
 
     /// Reads a peer's memory, or writes it. A write completes when its bytes are in place.
-    pub unsafe fn copy(&mut self, mut local: Local, target: Target, writes: bool, context: Context) -> Result<(), Failure> {
+    pub unsafe fn copy(
+        &mut self,
+        mut local: Local,
+        target: Target,
+        writes: bool,
+        context: Context,
+    ) -> Result<(), Failure> {
         let (Target(peer, remote), vector) = (target, local.vector());
         let range = sys::fi_rma_iov { addr: remote.address, len: local.len, key: remote.key };
         let message = sys::fi_msg_rma {
@@ -84,14 +90,21 @@ impl Endpoint {
     pub fn has_atomics(&self) -> bool {
         let (endpoint, mut count) = (self.endpoint.0, 0);
         // SAFETY: the endpoint has the capability, and so the functions.
-        self.provider.wants.atomics && unsafe {
-            sys::fi_fetch_atomicvalid(endpoint, sys::FI_UINT64, sys::FI_SUM, &mut count) == 0
-                && sys::fi_compare_atomicvalid(endpoint, sys::FI_UINT64, sys::FI_CSWAP, &mut count) == 0
-        }
+        self.provider.wants.atomics
+            && unsafe {
+                sys::fi_fetch_atomicvalid(endpoint, sys::FI_UINT64, sys::FI_SUM, &mut count) == 0
+                    && sys::fi_compare_atomicvalid(endpoint, sys::FI_UINT64, sys::FI_CSWAP, &mut count) == 0
+            }
     }
 
     /// Adds to a peer's word, or compares and swaps it. `words` is laid out as [`ATOMIC_WORDS`] says.
-    pub unsafe fn atomic(&mut self, words: Local, target: Target, swaps: bool, context: Context) -> Result<(), Failure> {
+    pub unsafe fn atomic(
+        &mut self,
+        words: Local,
+        target: Target,
+        swaps: bool,
+        context: Context,
+    ) -> Result<(), Failure> {
         let (Target(peer, remote), endpoint, flags) = (target, self.endpoint.0, sys::FI_COMPLETION);
         let ([operand, expected, mut old], mut descriptor) = ([0, 1, 2].map(|at| words.word(at)), words.descriptor);
         let (desc, word) = (&raw mut descriptor, sys::fi_rma_ioc { addr: remote.address, count: 1, key: remote.key });

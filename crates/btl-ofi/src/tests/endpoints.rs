@@ -128,7 +128,10 @@ fn a_peer_that_does_not_answer_is_mentioned_and_waited_for() {
         is_sent
     };
     poll_until(&mut processes[..1], |all| {
-        assert!(!offer(all) || !all[0].transport.is_flushed(), "a frame counts as delivered to a peer that never polled");
+        assert!(
+            !offer(all) || !all[0].transport.is_flushed(),
+            "a frame counts as delivered to a peer that never polled"
+        );
         !sites[0].notices().is_empty()
     });
     assert!(sites[0].notices()[0].contains("btl_ofi_domain_include"));

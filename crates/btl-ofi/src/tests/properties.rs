@@ -13,8 +13,11 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 fn prefixes() -> impl Strategy<Value = Prefix> {
-    any::<(u32, u32, u16, u16)>()
-        .prop_map(|(job, index, number, expected)| Prefix { sender: ProcessName { job, index }, number, expected })
+    any::<(u32, u32, u16, u16)>().prop_map(|(job, index, number, expected)| Prefix {
+        sender: ProcessName { job, index },
+        number,
+        expected,
+    })
 }
 
 fn notes() -> impl Strategy<Value = Note> {
@@ -34,7 +37,14 @@ fn notes() -> impl Strategy<Value = Note> {
 
 fn cards() -> impl Strategy<Value = Card> {
     ("tcp|tcp;ofi_rxm", [0..2_u32, 0..2], any::<bool>(), 0..2_u64, 0..3_u64, vec(any::<u8>(), 0..64)).prop_map(
-        |(provider, dialect, has_atomics, largest, confined_to, name)| Card { provider, dialect, has_atomics, largest, confined_to, name },
+        |(provider, dialect, has_atomics, largest, confined_to, name)| Card {
+            provider,
+            dialect,
+            has_atomics,
+            largest,
+            confined_to,
+            name,
+        },
     )
 }
 
@@ -49,7 +59,7 @@ proptest! {
     fn a_frame_is_read_back_only_with_its_pass(pass: u64, bit in 0..64, prefix in prefixes(), header: [u64; 2], payload: Vec<u8>) {
         let bytes = message(pass, prefix, wire::FRAME, Header(header), &payload);
         prop_assert_eq!(wire::decode(pass, &bytes), Some((prefix, Body::Frame(Header(header), &payload))));
-        prop_assert_eq!(wire::decode(pass ^ 1 << bit, &bytes), None);
+        prop_assert_eq!(wire::decode(pass ^ (1_u64 << bit), &bytes), None);
     }
 
     #[test]

@@ -103,7 +103,8 @@ impl Ofi {
     /// The card and the pass of a process that can be reached.
     pub(super) fn look_up(&self, name: ProcessName) -> Result<(Card, u64)> {
         let contact = self.site.contact(name)?;
-        let card = Card::decode(&contact.address).ok_or_else(|| error!(Other, "{name} runs another version of Keel"))?;
+        let card =
+            Card::decode(&contact.address).ok_or_else(|| error!(Other, "{name} runs another version of Keel"))?;
         self.card.reaches(&card).map(|()| (card, wire::pass(&contact.secret)))
     }
 
@@ -118,7 +119,7 @@ impl Ofi {
             sent: Sent::default(),
             received: Received::default(),
             slots: 0,
-transfers: 0,
+            transfers: 0,
             notes: VecDeque::new(),
             is_probed: false,
             is_heard: false,

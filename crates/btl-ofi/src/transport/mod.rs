@@ -17,11 +17,11 @@ use crate::opening::explain;
 use crate::outbox::Outbox;
 use crate::wire::{self, Note};
 use accesses::Transfers;
-use offers::Offers;
 use keel_base::{Error, ProcessName, Result, error};
 use keel_btl::{Access, Header, Limits, Offer, Payload, Peer, Sink, Site, Start, Transport, Wakeup};
 use keel_datatype::Buffer;
 use links::Links;
+use offers::Offers;
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -89,7 +89,13 @@ pub struct Ofi {
 }
 
 impl Ofi {
-    pub(crate) fn new(mut endpoint: Endpoint, handlers: Handlers, card: Card, config: Config, site: Arc<dyn Site>) -> Result<Self> {
+    pub(crate) fn new(
+        mut endpoint: Endpoint,
+        handlers: Handlers,
+        card: Card,
+        config: Config,
+        site: Arc<dyn Site>,
+    ) -> Result<Self> {
         let mut tasks = Contexts::default();
         let alarm = Alarm::new(endpoint.descriptor()).map_err(|cause| error!(Other, "cannot make a timer: {cause}"))?;
         let mut transport = Self {

@@ -15,7 +15,8 @@ impl Ofi {
             return;
         }
         let posted = self.inbox.replenish(&mut self.endpoint, &mut self.tasks);
-        let posted = posted.or_else(|failure| if failure.is_busy() || failure.lacks_memory() { Ok(()) } else { Err(failure) });
+        let posted =
+            posted.or_else(|failure| if failure.is_busy() || failure.lacks_memory() { Ok(()) } else { Err(failure) });
         if let Err(failure) = posted.and(self.endpoint.poll(&mut self.completions)) {
             for peer in self.links.live().map(|(peer, _)| peer).collect::<Vec<_>>() {
                 self.lose(peer, explain(failure));

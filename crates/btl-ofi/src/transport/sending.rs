@@ -12,7 +12,14 @@ const SLOTS_A_PEER: usize = 32;
 impl Ofi {
     /// False if there is no room. A message that fails counts as sent, and its peer as lost.
     #[inline]
-    pub(super) fn transmit(&mut self, peer: Peer, kind: u16, header: Header, payload: Payload<'_>, is_numbered: bool) -> bool {
+    pub(super) fn transmit(
+        &mut self,
+        peer: Peer,
+        kind: u16,
+        header: Header,
+        payload: Payload<'_>,
+        is_numbered: bool,
+    ) -> bool {
         let (link, len) = (&mut self.links[peer], OVERHEAD + payload.len());
         let prefix = Prefix { sender: self.name, number: link.sent.next, expected: link.received.expected };
         let words = prefix.encode(link.pass, kind, header);

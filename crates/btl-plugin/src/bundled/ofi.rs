@@ -23,8 +23,11 @@ pub static DOMAIN_INCLUDE: Param<String> = Param::text(
 );
 
 /// The file to load.
-pub static LIBRARY: Param<String> =
-    Param::text("btl_ofi_library", "libfabric.so.1", "The libfabric to load: a path, or a name for the dynamic linker.");
+pub static LIBRARY: Param<String> = Param::text(
+    "btl_ofi_library",
+    "libfabric.so.1",
+    "The libfabric to load: a path, or a name for the dynamic linker.",
+);
 
 /// The longest eager message.
 pub static EAGER_LIMIT: Param<usize> = Param::size(
