@@ -10,9 +10,17 @@ use std::path::{Path, PathBuf};
 use std::ptr;
 use std::sync::Arc;
 
+struct Library(*mut libc::c_void);
+
 /// Finds, loads and opens the transport of a component.
 pub fn load(component: &Component, site: Arc<dyn Site>, settings: &Settings) -> Result<Plugin> {
-    let table = table_of(&find(component, settings)?)?;
+    let path = find(component, settings)?;
+    // A missing library is normal on a host without that network, but a file that can never work deserves a word.
+    let table = table_of(open_library(&path)?, &path).inspect_err(|cause| {
+        if !site.is_asked_for() {
+            site.notice(&format!("ignoring a plug-in: {cause}"));
+        }
+    })?;
     // SAFETY: the table is of this version, and whoever put its file on the path vouches for its functions.
     unsafe { Plugin::open(table, component, site, settings) }
 }
@@ -30,13 +38,18 @@ fn find(component: &Component, settings: &Settings) -> Result<PathBuf> {
     })
 }
 
-fn table_of(path: &Path) -> Result<&'static abi::Table> {
+fn open_library(path: &Path) -> Result<Library> {
     let shown = path.display();
     let name = CString::new(path.as_os_str().as_bytes()).expect("the name of a file that exists has no NUL");
     // SAFETY: the name is a C string. Running the library's constructors is what the user has asked for.
     let library = keeping_signal_handlers(|| unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL) });
     // SAFETY: after a failure `dlerror` gives this thread a C string.
     ensure!(!library.is_null(), Other, "cannot load {shown}: {}", unsafe { text::from_c(libc::dlerror()) });
+    Ok(Library(library))
+}
+
+fn table_of(Library(library): Library, path: &Path) -> Result<&'static abi::Table> {
+    let shown = path.display();
     // SAFETY: the library is open, and the name is a C string.
     let table = unsafe { libc::dlsym(library, c"keel_btl_plugin".as_ptr()) };
     ensure!(!table.is_null(), Other, "{shown} is no transport for Keel: it does not define keel_btl_plugin");

@@ -1,6 +1,7 @@
 //! Tests of the registry through its public interface, on a small registry with every kind of parameter.
 
 mod files;
+mod installed;
 mod selection;
 mod sources;
 mod values;
