@@ -1,42 +1,61 @@
 //! `cargo xtask test`: formatting, lints, unit tests, the C suite and the loom models.
 //!
-//! Only Rust and a C compiler are needed. A check that needs another tool is named as left out when the tool is
-//! missing, and with `--strict` that is a failure.
+//! Only Rust and a C compiler are needed. Whatever else a check needs is installed if that can be done. If not, the
+//! check is named as left out, and with `--strict` that is a failure.
 
-use crate::install;
-use crate::workspace::{cargo, execute, target};
+use crate::plugins::{self, Build, Plugin};
+use crate::workspace::{cargo, execute, succeeds, target};
+use crate::{debian, install};
 use anyhow::{Result, ensure};
 use std::process::Command;
 
-/// The tools that a few tests of the C suite use, each with the check that needs it.
-const OPTIONAL_TOOLS: [(&str, &str); 2] = [("c++", "the C++ tests"), ("pkg-config", "the pkg-config test")];
+/// The tools that a few tests of the C suite use, each with its Debian package and the check that needs it.
+const OPTIONAL_TOOLS: [(&str, &str, &str); 2] =
+    [("c++", "g++", "the C++ tests"), ("pkg-config", "pkg-config", "the pkg-config test")];
 const LOOM_PACKAGES: &str = "--package keel-sync --package keel-btl-shm";
 
 /// Runs every check, and stops at the first that fails.
 pub fn all(strict: bool) -> Result<()> {
     let (rustfmt, clippy) = (has_component("fmt", "rustfmt"), has_component("clippy", "clippy"));
-    let mut missing = OPTIONAL_TOOLS.to_vec();
-    missing.retain(|(tool, _)| !succeeds(Command::new(tool).arg("--version")));
+    let mut missing = Vec::new();
+    for (tool, package, check) in OPTIONAL_TOOLS {
+        let present = || succeeds(Command::new(tool).arg("--version"));
+        if !present() {
+            debian::try_to_install(&[package]);
+            missing.extend((!present()).then_some((tool, check)));
+        }
+    }
+    let mut features = Vec::new();
+    for plugin in plugins::ALL {
+        match can_build(plugin)? {
+            true => features.push(plugin.feature()),
+            false => missing.push((plugin.name, "the lints and tests of that transport")),
+        }
+    }
     missing.extend((!rustfmt).then_some(("rustfmt", "the formatting check")));
     missing.extend((!clippy).then_some(("clippy", "the lints")));
     let missing_names = missing.iter().map(|(tool, _)| *tool).collect::<Vec<_>>().join(",");
-    ensure!(!strict || missing.is_empty(), "--strict needs these to be installed: {missing_names}");
+    ensure!(
+        !strict || missing.is_empty(),
+        "with --strict or CI=true every check must run, and these are missing: {missing_names}"
+    );
 
     if rustfmt {
         step("formatting", &mut cargo("fmt --all --check"))?;
     }
     if clippy {
-        step("lints", &mut cargo("clippy --workspace --all-targets -- --deny warnings"))?;
+        step("lints", cargo("clippy --workspace --all-targets").args(&features).args(["--", "--deny", "warnings"]))?;
         step("lints under loom", &mut loom(&format!("clippy {LOOM_PACKAGES} --all-targets -- --deny warnings"))?)?;
     }
     eprintln!("==> installation");
     let prefix = install::in_target()?;
     let mut tests = cargo("test --workspace --no-fail-fast");
+    tests.args(&features);
     step("unit tests and the C suite", tests.env("KEEL_TEST_PREFIX", prefix).env("KEEL_TEST_MISSING", missing_names))?;
     step("loom models", &mut loom(&format!("test {LOOM_PACKAGES} --lib"))?)?;
 
     for (tool, check) in &missing {
-        eprintln!("Not run, because {tool} is not installed: {check}.");
+        eprintln!("NOT RUN, because {tool} is not installed: {check}.");
     }
     eprintln!("All checks{} passed.", if missing.is_empty() { "" } else { " that could run" });
     Ok(())
@@ -61,6 +80,14 @@ fn has_component(subcommand: &str, component: &str) -> bool {
     present() || execute(Command::new("rustup").args(["component", "add", component])).is_ok() && present()
 }
 
-fn succeeds(command: &mut Command) -> bool {
-    command.output().is_ok_and(|output| output.status.success())
+/// Whether a plug-in builds, after asking for its packages if it does not.
+fn can_build(plugin: &Plugin) -> Result<bool> {
+    eprintln!("==> the {} plug-in", plugin.name);
+    let mut build = plugin.build()?;
+    if let Build::Impossible(_) = build {
+        debian::try_to_install(plugin.packages);
+        build = plugin.build()?;
+    }
+    eprintln!("{}", plugin.describe(&build));
+    Ok(matches!(build, Build::Done(_)))
 }

@@ -1,6 +1,7 @@
 //! Lays out an installation. It holds no absolute path, and each file is replaced in one step, so jobs that are
 //! running from it go on with the old one.
 
+use crate::plugins::{self, Build, Plugin};
 use crate::workspace::{capture, cargo, root, target};
 use anyhow::{Context, Result};
 use std::fs::{self, Permissions};
@@ -10,10 +11,10 @@ use std::path::{Path, PathBuf};
 
 const COMMANDS: [&str; 4] = ["mpicc", "mpicxx", "mpiexec", "mpirun"];
 
-/// Builds Keel and installs it under `prefix`.
-pub fn install(prefix: &Path) -> Result<()> {
+/// Builds Keel and installs it under `prefix`, with the plug-ins that can be built here.
+pub fn install(prefix: &Path) -> Result<Vec<(&'static Plugin, Build)>> {
     // First, so that a prefix that cannot be made does not cost a build.
-    for directory in ["bin", "include", "lib/pkgconfig"] {
+    for directory in ["bin", "include/keel", "lib/keel", "lib/pkgconfig"] {
         fs::create_dir_all(prefix.join(directory)).with_context(|| cannot_write(prefix))?;
     }
     let build = "build --release --package keel-mpi-abi --package keel-cli --message-format json-render-diagnostics";
@@ -23,9 +24,20 @@ pub fn install(prefix: &Path) -> Result<()> {
     write(&prefix.join("lib/libmpi_abi.so.1"), &artifact(&messages, "libmpi_abi.so")?, 0o755)?;
     replace(&prefix.join("lib/libmpi_abi.so"), |link| symlink("libmpi_abi.so.1", link))?;
     write(&prefix.join("lib/pkgconfig/keel.pc"), package.as_bytes(), 0o644)?;
-    write(&prefix.join("include/mpi.h"), &fs::read(root().join("include/mpi.h"))?, 0o644)?;
+    for header in ["include/mpi.h", "include/keel/btl.h"] {
+        write(&prefix.join(header), &fs::read(root().join(header))?, 0o644)?;
+    }
     write(&prefix.join("bin/keel"), &artifact(&messages, "keel")?, 0o755)?;
-    COMMANDS.iter().try_for_each(|name| replace(&prefix.join("bin").join(name), |link| symlink("keel", link)))
+    COMMANDS.iter().try_for_each(|name| replace(&prefix.join("bin").join(name), |link| symlink("keel", link)))?;
+    plugins::ALL.iter().map(|plugin| Ok((plugin, install_plugin(plugin, prefix)?))).collect()
+}
+
+fn install_plugin(plugin: &Plugin, prefix: &Path) -> Result<Build> {
+    let (build, file) = (plugin.build()?, format!("btl_{}.so", plugin.name));
+    if let Build::Done(messages) = &build {
+        write(&prefix.join("lib/keel").join(&file), &artifact(messages, &format!("lib{file}"))?, 0o755)?;
+    }
+    Ok(build)
 }
 
 /// Installs into the build directory, and gives the prefix.

@@ -4,8 +4,10 @@
 
 mod abi;
 mod check;
+mod debian;
 mod generate;
 mod install;
+mod plugins;
 mod run;
 mod workspace;
 
@@ -19,7 +21,7 @@ const USAGE: &str = "\
 Usage: cargo xtask COMMAND
 
   run [MPIEXEC OPTIONS] FILE.c [ARGS]   Build Keel, compile a C or C++ program, and run it
-  test [--strict]                       Run every check; with --strict, a missing tool is a failure
+  test [--strict]                       Run every check; with --strict or CI=true, leaving one out is a failure
   install --prefix DIR                  Build Keel and install it
   generate                              Rewrite mpi.h, the Rust constants and docs/parameters.md";
 
@@ -37,7 +39,7 @@ fn dispatch(args: &[OsString]) -> Result<()> {
     match args.iter().map(|arg| arg.as_bytes()).collect::<Vec<_>>()[..] {
         [] | [b"help"] | [b"-h" | b"--help"] | [_, b"-h" | b"--help"] => println!("{USAGE}"),
         [b"run", ..] => run::run(&args[1..])?,
-        [b"test"] => check::all(false)?,
+        [b"test"] => check::all(std::env::var_os("CI").is_some_and(|value| value == "true"))?,
         [b"test", b"--strict"] => check::all(true)?,
         [b"generate"] => generate::all()?,
         [b"install", b"--prefix", prefix] => install_and_advise(prefix)?,
@@ -52,7 +54,9 @@ fn install_and_advise(prefix: &[u8]) -> Result<()> {
         bail!("--prefix needs a directory; a shell expands ~ in \"--prefix ~/keel\" but not after \"=\" or in quotes");
     }
     let prefix = std::path::absolute(Path::new(OsStr::from_bytes(prefix)))?;
-    install::install(&prefix)?;
+    for (plugin, build) in install::install(&prefix)? {
+        eprintln!("{}", plugin.describe(&build));
+    }
     eprintln!("Installed Keel in {}. Add {} to PATH.", prefix.display(), prefix.join("bin").display());
     Ok(())
 }

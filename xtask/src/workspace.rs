@@ -41,3 +41,8 @@ pub fn capture(command: &mut Command) -> Result<String> {
     ensure!(output.status.success(), "`{shown}` failed ({})", output.status);
     Ok(String::from_utf8(output.stdout)?)
 }
+
+/// Whether a command runs and succeeds. What it prints is dropped.
+pub fn succeeds(command: &mut Command) -> bool {
+    command.output().is_ok_and(|output| output.status.success())
+}
