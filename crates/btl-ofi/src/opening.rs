@@ -94,7 +94,8 @@ fn open_provider(provider: Provider, site: &Arc<dyn Site>, settings: &Settings) 
     };
     // The shm provider catches fatal signals in order to remove its file, so its handlers stay as long as it does.
     let (handlers, endpoint) = Handlers::replaced_by(|| Endpoint::open(provider, largest));
-    let endpoint = endpoint.map_err(explain)?;
+    let mut endpoint = endpoint.map_err(explain)?;
+    endpoint.outlives_drop = quirks::cannot_close(&endpoint.provider);
     let provider = &endpoint.provider;
     let card = Card {
         provider: provider.name.clone(),

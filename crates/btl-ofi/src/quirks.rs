@@ -19,3 +19,8 @@ pub fn is_sound(provider: &Provider) -> bool {
 pub fn releases_early(provider: &Provider) -> bool {
     has_layer(provider, "ofi_rxm") || has_layer(provider, "ofi_rxd")
 }
+
+/// Whether it crashes if a message arrives just before it is closed, which no process can rule out.
+pub fn cannot_close(provider: &Provider) -> bool {
+    has_layer(provider, "verbs") && has_layer(provider, "ofi_rxm")
+}

@@ -25,8 +25,19 @@ pub struct Endpoint {
     addresses: Owned<sys::fid_av>,
     pub(super) domain: Arc<Domain>,
     descriptor: Option<RawFd>,
+    /// Dropping it then leaves it open but never again polled, which under manual progress ends its operations too.
+    pub outlives_drop: bool,
     /// What it was opened from.
     pub provider: Provider,
+}
+
+impl Drop for Endpoint {
+    fn drop(&mut self) {
+        if self.outlives_drop {
+            (self.endpoint.0, self.queue.0, self.addresses.0) = (null_mut(), null_mut(), null_mut());
+            std::mem::forget(Arc::clone(&self.domain));
+        }
+    }
 }
 
 impl Endpoint {
@@ -51,7 +62,7 @@ impl Endpoint {
             check("fi_ep_bind", sys::fi_ep_bind(endpoint.0, addresses.fid(), 0))?;
             check("fi_ep_bind", sys::fi_ep_bind(endpoint.0, queue.fid(), sys::FI_TRANSMIT | sys::FI_RECV))?;
             let (domain, descriptor) = (Arc::new(Domain { domain, fabric }), found.then_some(descriptor));
-            let mut opened = Self { endpoint, queue, addresses, domain, descriptor, provider };
+            let mut opened = Self { endpoint, queue, addresses, domain, descriptor, outlives_drop: false, provider };
             opened.enable(largest).map(|()| opened)
         }
     }

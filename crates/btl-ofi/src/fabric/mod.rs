@@ -63,7 +63,7 @@ fn check(call: &'static str, returned: impl TryInto<i32>) -> Result<(), Failure>
     }
 }
 
-/// An open object. Each of libfabric's begins with a `fid`.
+/// An open object, or null for one that has been left to the end of the process. Each begins with a `fid`.
 struct Owned<T>(*mut T);
 
 // SAFETY: under `FI_THREAD_DOMAIN` any thread may use an object, one at a time, which is how a transport is called.
@@ -84,7 +84,9 @@ impl<T> Owned<T> {
 
 impl<T> Drop for Owned<T> {
     fn drop(&mut self) {
-        // SAFETY: the object is open, and this is its only owner.
-        unsafe { sys::fi_close(self.fid()) };
+        if !self.0.is_null() {
+            // SAFETY: the object is open, and this is its only owner.
+            unsafe { sys::fi_close(self.fid()) };
+        }
     }
 }
