@@ -14,12 +14,20 @@ pub struct Plugin {
     pub packages: &'static [&'static str],
 }
 
-pub static ALL: &[Plugin] = &[Plugin {
-    name: "ofi",
-    header: "rdma/fabric.h",
-    needs: "libfabric 1.17 or later with its headers, and libclang",
-    packages: &["libfabric-dev", "libclang-dev"],
-}];
+pub static ALL: &[Plugin] = &[
+    Plugin {
+        name: "verbs",
+        header: "infiniband/verbs.h",
+        needs: "libibverbs 32 or later with its headers",
+        packages: &["libibverbs-dev"],
+    },
+    Plugin {
+        name: "ofi",
+        header: "rdma/fabric.h",
+        needs: "libfabric 1.17 or later with its headers, and libclang",
+        packages: &["libfabric-dev", "libclang-dev"],
+    },
+];
 
 /// What came of building one.
 pub enum Build {

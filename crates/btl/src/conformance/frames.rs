@@ -95,9 +95,7 @@ pub fn sleepers_are_woken_for_all_their_work(mut rig: Rig) {
     (accepted + 1..count).for_each(|serial| rig.send(0, to, serial, len));
     rig.call_until(0, |transport| transport.is_flushed());
     rig.expect(0, to, &vec![len; count]);
-    rig.poll_until(|rig| {
-        rig.nodes.iter_mut().all(|node| node.transport.prepare_to_sleep() && node.is_signalled() != Some(true))
-    });
+    rig.poll_until(|rig| rig.nodes.iter_mut().all(|node| node.falls_asleep() && node.is_signalled() != Some(true)));
 }
 
 /// Frames that a dead peer will never take do not keep their sender from finishing, or from sleeping.

@@ -32,6 +32,12 @@ impl Node {
         Some(poll(&mut watched, Some(&Timespec::default())) == Ok(1))
     }
 
+    /// A process that is told not to sleep polls again, whatever its descriptor says.
+    pub fn falls_asleep(&mut self) -> bool {
+        self.is_asleep = self.transport.prepare_to_sleep();
+        self.is_asleep
+    }
+
     fn take_turn(&mut self, may_sleep: bool) {
         if !self.is_asleep {
             let busy = self.transport.poll(&mut self.log);
