@@ -145,7 +145,9 @@ fn vector(item: &Datatype, count: usize, length: usize, stride: isize, unit: Uni
 }
 
 fn placed(item: &Datatype, block: Block, unit: Unit) -> Option<Geometry> {
-    array(item, block.length)?.shifted(unit.to_bytes(block.displacement, item)?)
+    // The displacement of an empty block means nothing, and may be any number.
+    let displacement = if block.length == 0 { 0 } else { block.displacement };
+    array(item, block.length)?.shifted(unit.to_bytes(displacement, item)?)
 }
 
 /// A type whose data is all copies of `item`.

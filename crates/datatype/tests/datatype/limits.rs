@@ -47,6 +47,13 @@ fn the_deepest_type_works_and_a_deeper_one_is_refused() {
 }
 
 #[test]
+fn an_empty_block_may_be_anywhere() {
+    let blocks = vec![Block { length: 0, displacement: isize::MAX }, Block { length: 1, displacement: 2 }];
+    let datatype = Datatype::new(Recipe::Indexed { blocks, unit: Unit::Items, item: named(Named::Int) }).unwrap();
+    assert_eq!((datatype.lower_bound(), datatype.extent()), (8, 4));
+}
+
+#[test]
 fn overflow_is_refused() {
     let (int, far) = (|| named(Named::Int), isize::MAX - 2);
     let huge = Share { size: 1 << 32, distribution: Distribution::Cyclic, block: None, processes: 1 };

@@ -31,6 +31,8 @@ pub struct Type {
 
 impl Object for Type {
     const KIND: Kind = Kind::Datatype;
+    // Some programs free a type, make another, and go on using a copy of the old handle. Other MPIs let that work.
+    const REUSES_HANDLES: bool = true;
 
     #[inline]
     fn table() -> &'static Table<Self> {

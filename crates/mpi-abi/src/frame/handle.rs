@@ -66,6 +66,9 @@ pub trait Object: Send + Sync + Sized + 'static {
     /// Its kind.
     const KIND: Kind;
 
+    /// Whether a new object gets the very handle that was freed last. A stale copy is then caught only until that time.
+    const REUSES_HANDLES: bool = false;
+
     /// Where the live objects of this kind are.
     fn table() -> &'static Table<Self>;
 

@@ -96,6 +96,7 @@ impl<T: Object> Table<T> {
     pub fn reserve(&self) -> Result<Handle<T>> {
         let mut vacancies = self.vacancies.lock().unwrap();
         let bits = match vacancies.freed.pop() {
+            Some(last) if T::REUSES_HANDLES => last,
             Some(last) => last.wrapping_add(GENERATION),
             None => {
                 let index = vacancies.first_unused;
