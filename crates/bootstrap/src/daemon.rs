@@ -3,7 +3,8 @@
 use crate::launcher::{Joined, Launcher, Place};
 use crate::protocol::{self, Answer, Envelope, MAX_TEXT, Request, Seat, TICKET_VARIABLE, Ticket};
 use crate::stdio;
-use keel_base::{ProcessName, Result, error};
+use crate::wire::Wire;
+use keel_base::{ProcessName, Result, ensure, error};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd, retry_on_intr};
 use rustix::net::{AddressFamily, SocketFlags, SocketType, connect, socket_with, socketpair};
@@ -18,6 +19,7 @@ const F_SETSIG: libc::c_int = 10;
 struct Daemon {
     ticket: Ticket,
     door: OwnedFd,
+    secret: [u8; 32],
     fence: Mutex<Option<OwnedFd>>,
 }
 
@@ -39,10 +41,11 @@ pub(crate) fn join() -> Result<Option<Joined>> {
             ticket.descriptor
         )
     })?;
-    let daemon = Daemon { ticket, door, fence: Mutex::default() };
+    let mut daemon = Daemon { ticket, door, secret: [0; 32], fence: Mutex::default() };
     let seat = daemon.take_seat().map_err(|cause| error!(Other, "cannot join mpiexec's job: {cause}"))?;
     let Some((seat, host_memory)) = seat else { return Ok(None) };
     stdio::buffer_by_line();
+    daemon.secret.copy_from_slice(&seat.secret.encode());
     let name = |index| ProcessName { job: seat.job, index };
     let place = Place {
         name: name(ticket.rank),
@@ -52,6 +55,8 @@ pub(crate) fn join() -> Result<Option<Joined>> {
         host_members: seat.host_ranks.iter().flat_map(|&(first, count)| first..first + count).map(name).collect(),
         host_memory,
         host_cpus: seat.host_cpus as usize,
+        // In a PID namespace of its own, a rank has no number for the daemon.
+        launcher_pid: (seat.pids.1 == std::process::id()).then_some(seat.pids.0),
     };
     Ok(Some((place, Box::new(daemon))))
 }
@@ -148,6 +153,33 @@ impl Launcher for Daemon {
     fn fence_done(&self) -> Result<bool> {
         let fence = self.fence.lock().unwrap_or_else(PoisonError::into_inner);
         fence.as_ref().map_or(Ok(true), is_ready).map_err(|cause| error!(Other, "cannot watch the fence: {cause}"))
+    }
+
+    fn exchange(&self, card: &[u8]) -> Result<()> {
+        let failed = |cause: io::Error| error!(Other, "cannot exchange addresses through mpiexec: {cause}");
+        ensure!(
+            card.len() <= MAX_TEXT,
+            Other,
+            "the transports' addresses take more than {MAX_TEXT} bytes; select fewer"
+        );
+        self.tell(Request::Publish { card: card.into() }, &[]).map_err(failed)?;
+        self.begin_fence()?;
+        if let Some(event) = &*self.fence.lock().unwrap_or_else(PoisonError::into_inner) {
+            retry_on_intr(|| poll(&mut [PollFd::new(event, PollFlags::IN)], None)).map_err(|it| failed(it.into()))?;
+        }
+        Ok(())
+    }
+
+    fn card_of(&self, name: ProcessName) -> Result<Vec<u8>> {
+        let card = self.ask(Request::LookUp { index: name.index }, None).and_then(|(answer, _)| match answer {
+            Answer::Card { card } => Ok(card.into()),
+            _ => Err(no_answer()),
+        });
+        card.map_err(|cause| error!(Other, "cannot get the addresses of {name}: {cause}"))
+    }
+
+    fn secret(&self) -> [u8; 32] {
+        self.secret
     }
 
     fn finalize(&self) {

@@ -66,6 +66,26 @@ impl Job {
         self.place.host_cpus
     }
 
+    /// The process that this host's ranks descend from, if this process can name it.
+    pub fn launcher_pid(&self) -> Option<u32> {
+        self.place.launcher_pid
+    }
+
+    /// Publishes this process's card of up to 8 KiB, and waits until every process of the job has done so.
+    pub fn exchange(&self, card: &[u8]) -> Result<()> {
+        self.launcher.exchange(card)
+    }
+
+    /// The card that a process gave to [`exchange`](Self::exchange). It is fetched now, and not kept.
+    pub fn card_of(&self, name: ProcessName) -> Result<Vec<u8>> {
+        self.launcher.card_of(name)
+    }
+
+    /// Bytes that only the job's processes know, once they have made the [`exchange`](Self::exchange).
+    pub fn secret(&self) -> [u8; 32] {
+        self.launcher.secret()
+    }
+
     /// Enters a fence of the whole job, without waiting for the others. The previous one must be done.
     pub fn begin_fence(&self) -> Result<()> {
         self.launcher.begin_fence()

@@ -16,12 +16,16 @@ pub(crate) struct Place {
     pub host_members: Members,
     pub host_memory: OwnedFd,
     pub host_cpus: usize,
+    pub launcher_pid: Option<u32>,
 }
 
 /// The services of a launcher. [`Job`](crate::Job) has the contract of each.
 pub(crate) trait Launcher: Send + Sync {
     fn begin_fence(&self) -> Result<()>;
     fn fence_done(&self) -> Result<bool>;
+    fn exchange(&self, card: &[u8]) -> Result<()>;
+    fn card_of(&self, name: ProcessName) -> Result<Vec<u8>>;
+    fn secret(&self) -> [u8; 32];
     fn finalize(&self);
     /// Returns whether the launcher will show the text. If not, the caller does.
     fn notice(&self, text: &str) -> bool;

@@ -24,8 +24,8 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd, RawFd};
 /// The environment variable that holds a rank's [`Ticket`].
 pub const TICKET_VARIABLE: &str = "KEEL_JOB";
 
-/// The most bytes of text that a request carries.
-pub const MAX_TEXT: usize = 8000;
+/// The most bytes of text, or of a card, that a request carries.
+pub const MAX_TEXT: usize = 8192;
 
 const MAX_DATAGRAM: usize = MAX_TEXT + 192;
 const MAX_DESCRIPTORS: usize = 2;
@@ -101,6 +101,10 @@ wire! {
         3 => Abort { code: i32, reason: String },
         /// From now on the process may exit.
         4 => Finalize,
+        /// Lets every rank look up `card` after the next fence.
+        5 => Publish { card: Box<[u8]> },
+        /// Asks for the card of a rank. It brings a socket for the answer.
+        6 => LookUp { index: u32 },
     }
 }
 
@@ -115,6 +119,8 @@ wire! {
         2 => Fenced,
         /// The request has failed, and with it the job.
         3 => Refused { reason: String },
+        /// The card that was asked for.
+        4 => Card { card: Box<[u8]> },
     }
 }
 
@@ -123,6 +129,8 @@ wire! {
     pub struct Seat {
         /// The job's number.
         pub job: u32,
+        /// What its network listeners ask for.
+        pub secret: (u128, u128),
         /// How many ranks it has.
         pub size: u32,
         /// Which of its programs this rank runs.
@@ -133,6 +141,8 @@ wire! {
         pub host_ranks: Vec<(u32, u32)>,
         /// How many CPUs those may use.
         pub host_cpus: u32,
+        /// The pids of the daemon and of the rank, as the daemon sees them.
+        pub pids: (u32, u32),
     }
 }
 

@@ -3,6 +3,7 @@
 mod info;
 mod installation;
 mod keel;
+mod mpiexec;
 mod wrapper;
 
 use std::path::PathBuf;
@@ -16,6 +17,7 @@ fn main() -> ExitCode {
     let outcome = match &*name {
         "mpicc" => wrapper::run(&wrapper::C, args.collect()),
         "mpicxx" | "mpic++" | "mpiCC" => wrapper::run(&wrapper::CXX, args.collect()),
+        "mpiexec" | "mpirun" => mpiexec::run(args.collect()),
         _ => keel::run(args.collect()),
     };
     outcome.unwrap_or_else(|error| {

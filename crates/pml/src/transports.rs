@@ -95,6 +95,6 @@ fn host_of(job: &Job, crowded: bool) -> Result<Host> {
         members: job.host_members().clone(),
         name: job.name(),
         crowded,
-        launcher_pid: (job.size() > 1).then(std::os::unix::process::parent_id),
+        launcher_pid: job.launcher_pid(),
     })
 }

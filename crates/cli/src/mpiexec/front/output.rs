@@ -1,0 +1,90 @@
+//! The ranks' output on mpiexec's own streams. Without tags, not a byte is added.
+
+use super::Event;
+use crate::mpiexec::messages::Stream;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::{Errno, write};
+use rustix::stdio::{stderr, stdout};
+use std::io;
+use std::os::fd::BorrowedFd;
+use std::sync::mpsc::{self, Sender};
+
+enum Task {
+    /// Writes the bytes, and then acknowledges this many of the daemon's.
+    Write(Stream, Box<[u8]>, u32),
+    Finish,
+}
+
+pub struct Printer {
+    tasks: Sender<Task>,
+    tags: bool,
+    /// For each stream, the rank whose line is unfinished.
+    unfinished: [Option<u32>; 2],
+}
+
+impl Printer {
+    pub fn start(tags: bool, events: Sender<Event>) -> io::Result<Self> {
+        let (tasks, inbox) = mpsc::channel();
+        std::thread::Builder::new().spawn(move || {
+            while let Ok(Task::Write(stream, bytes, acknowledged)) = inbox.recv() {
+                if let Err(error) = write_all(if stream == Stream::Out { stdout() } else { stderr() }, &bytes) {
+                    let _ = events.send(Event::CannotShow(error));
+                }
+                let _ = events.send(Event::Shown(acknowledged));
+            }
+            let _ = events.send(Event::AllShown);
+        })?;
+        Ok(Self { tasks, tags, unfinished: [None; 2] })
+    }
+
+    pub fn output(&mut self, rank: u32, stream: Stream, bytes: Box<[u8]>) {
+        let len = bytes.len() as u32;
+        let bytes = if self.tags { self.tagged(rank, &stream, &bytes) } else { bytes };
+        let _ = self.tasks.send(Task::Write(stream, bytes, len));
+    }
+
+    pub fn remark(&self, line: String) {
+        let _ = self.tasks.send(Task::Write(Stream::Error, (line + "\n").into_bytes().into(), 0));
+    }
+
+    /// [`Event::AllShown`] follows.
+    pub fn finish(&self) {
+        let _ = self.tasks.send(Task::Finish);
+    }
+
+    /// The tags are Open MPI's, so that scripts can read either.
+    fn tagged(&mut self, rank: u32, stream: &Stream, bytes: &[u8]) -> Box<[u8]> {
+        let (index, name) = if *stream == Stream::Out { (0, "stdout") } else { (1, "stderr") };
+        let (unfinished, tag, mut text) = (&mut self.unfinished[index], format!("[1,{rank}]<{name}>: "), Vec::new());
+        if unfinished.take_if(|other| *other != rank).is_some() {
+            text.push(b'\n');
+        }
+        for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+            if unfinished.is_none() {
+                text.extend(tag.as_bytes());
+            }
+            text.extend(line);
+            *unfinished = (!line.ends_with(b"\n")).then_some(rank);
+        }
+        text.into()
+    }
+}
+
+/// Writes to standard error, unless its reader has stopped reading.
+pub fn last_words(text: &str) {
+    let patience = Timespec { tv_sec: 1, tv_nsec: 0 };
+    if poll(&mut [PollFd::new(&stderr(), PollFlags::OUT)], Some(&patience)) == Ok(1) {
+        let _ = write_all(stderr(), text.as_bytes());
+    }
+}
+
+/// Another program may have left the stream nonblocking.
+fn write_all(stream: BorrowedFd<'_>, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        match write(stream, bytes) {
+            Err(Errno::INTR | Errno::AGAIN) => drop(poll(&mut [PollFd::new(&stream, PollFlags::OUT)], None)),
+            written => bytes = &bytes[written?..],
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! What the front end and a node daemon say to each other.
+
+use keel_bootstrap::wire;
+use std::ffi::OsString;
+
+wire! {
+    /// A whole job.
+    pub struct Plan {
+        pub job: u32,
+        /// What the ranks' network listeners ask for.
+        pub secret: (u128, u128),
+        /// Where mpiexec was started.
+        pub origin: OsString,
+        /// In the order of their ranks.
+        pub programs: Vec<Program>,
+        pub binding: Binding,
+    }
+}
+
+impl Plan {
+    pub fn size(&self) -> u32 {
+        self.programs.iter().map(|program| program.ranks).sum()
+    }
+}
+
+wire! {
+    pub struct Program {
+        pub command: Vec<OsString>,
+        pub directory: OsString,
+        /// Added to the daemon's own.
+        pub environment: Vec<(OsString, OsString)>,
+        pub ranks: u32,
+    }
+}
+
+wire! {
+    pub enum Binding {
+        /// To cores, if enough are free.
+        0 => Automatic,
+        1 => Nothing,
+        2 => HardwareThread,
+        3 => Core,
+        4 => NumaNode,
+        5 => Socket,
+    }
+}
+
+wire! {
+    /// From the front end.
+    pub enum Order {
+        0 => Signal { number: i32 },
+        /// Sends a signal, and after the grace kills whatever is left.
+        1 => End { signal: i32, grace_ms: u32 },
+        /// For rank 0. No bytes is the end of input. The next comes after [`Report::InputTaken`].
+        2 => Input { bytes: Box<[u8]> },
+        /// This much output has been written, so that much more may come.
+        3 => Shown { bytes: u32 },
+        /// Every rank has entered the fence, and these cards were published before it.
+        4 => Release { cards: Vec<(u32, Box<[u8]>)> },
+    }
+}
+
+wire! {
+    /// From a daemon.
+    pub enum Report {
+        0 => Output { rank: u32, stream: Stream, bytes: Box<[u8]> },
+        1 => InputTaken,
+        2 => Notice { text: String },
+        3 => Joined { rank: u32 },
+        4 => Finalized { rank: u32 },
+        5 => Aborted { rank: u32, code: i32, reason: String },
+        6 => Ended { rank: u32, how: Ending },
+        /// All of the daemon's ranks have entered the fence.
+        7 => Fenced { cards: Vec<(u32, Box<[u8]>)> },
+        /// The job cannot go on.
+        8 => Failed { status: u8, reason: String },
+        /// No process is left, and all output has been sent.
+        9 => Finished,
+    }
+}
+
+wire! {
+    pub enum Stream {
+        0 => Out,
+        1 => Error,
+    }
+}
+
+wire! {
+    pub enum Ending {
+        0 => Exited { code: i32 },
+        1 => Killed { signal: i32 },
+        /// The MPI process is gone, and the wrapper that started it has not said how.
+        2 => Vanished,
+    }
+}

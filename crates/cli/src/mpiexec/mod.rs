@@ -1,0 +1,58 @@
+//! `mpiexec`: a front end that faces the user, and a node daemon that looks after a host's ranks.
+//!
+//! The two share nothing but the [`messages`] on a [`link`]. The daemon ends every process of the job when that link
+//! closes, so nothing is left however the front end dies.
+
+mod front;
+mod link;
+mod messages;
+mod node;
+mod options;
+mod signals;
+
+use anyhow::{Context, Result};
+use keel_mca::{Settings, Sources};
+use messages::{Plan, Program};
+use options::{Options, Parsed};
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+pub fn run(args: Vec<OsString>) -> Result<ExitCode> {
+    match options::parse(args)? {
+        Parsed::Text(text) => {
+            print!("{text}");
+            Ok(ExitCode::SUCCESS)
+        }
+        Parsed::Job(options) => front::run(plan(&options)?, &options),
+    }
+}
+
+fn plan(options: &Options) -> Result<Plan> {
+    let prefix = crate::installation::prefix()?;
+    let here = std::env::current_dir().context("cannot find the working directory")?;
+    let (mut programs, mut notices) = (Vec::new(), Vec::new());
+    for program in &options.programs {
+        let mut environment = [&options.environment[..], &program.environment].concat();
+        let sources = Sources::new(Some(&prefix), std::env::vars_os().chain(environment.iter().cloned()));
+        let settings = Settings::load(keel_runtime::registry(), &sources.with_options(options.parameters.clone()))?;
+        for notice in settings.notices() {
+            if !notices.contains(notice) {
+                eprintln!("keel: {notice}");
+                notices.push(notice.clone());
+            }
+        }
+        environment.extend(settings.handoff().map(|(name, value)| (name.into(), value.into())));
+        let directory =
+            program.directory.as_ref().or(options.directory.as_ref()).map_or(here.clone(), |it| here.join(it));
+        let ranks = program.ranks.unwrap_or_else(|| keel_bootstrap::usable_cpus() as u32);
+        programs.push(Program { command: program.command.clone(), directory: directory.into(), environment, ranks });
+    }
+    let random = || node::random().context("cannot get random bytes for the job's secret");
+    Ok(Plan {
+        job: keel_bootstrap::new_job_id()?,
+        secret: (random()?, random()?),
+        origin: here.into(),
+        programs,
+        binding: options.binding.clone(),
+    })
+}

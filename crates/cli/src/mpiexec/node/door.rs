@@ -1,0 +1,219 @@
+//! The daemon's end of [`keel_bootstrap::protocol`]: it seats ranks, and serves their fences and look-ups.
+
+use super::family::parent_of;
+use super::random;
+use crate::mpiexec::link::Link;
+use crate::mpiexec::messages::{Plan, Report};
+use keel_bootstrap::protocol::{self, Answer, Envelope, Received, Request, Seat, Ticket};
+use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
+use rustix::net::{AddressFamily, SocketFlags, SocketType, bind, connect, socket_with, sockopt};
+use rustix::process::Pid;
+use std::collections::HashMap;
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+
+/// Requests served before the daemon sees to its other work.
+const BATCH: usize = 4096;
+
+#[derive(Default)]
+struct Occupant {
+    lifeline: Option<OwnedFd>,
+    pid: Option<Pid>,
+    /// How many MPI programs have had this seat.
+    joins: usize,
+    is_in_mpi: bool,
+}
+
+pub struct Door {
+    socket: OwnedFd,
+    /// Connected to the door, for the ranks to inherit.
+    _way_in: OwnedFd,
+    ticket: Ticket,
+    seat: Seat,
+    /// The first rank of each program.
+    program_starts: Vec<u32>,
+    occupants: Vec<Occupant>,
+    /// The host's memory for each MPI program that the ranks run in turn, until all have it; and how many do.
+    memories: HashMap<usize, (OwnedFd, usize)>,
+    /// The fence that ranks are entering, and how many have.
+    fence: Option<(OwnedFd, usize)>,
+    published: Vec<(u32, Box<[u8]>)>,
+    cards: HashMap<u32, Box<[u8]>>,
+}
+
+impl Door {
+    pub fn open(plan: &Plan) -> io::Result<Self> {
+        let (name, size) = (random()?, plan.size());
+        let address = protocol::door_address(name)?;
+        let datagrams = |flags| socket_with(AddressFamily::UNIX, SocketType::DGRAM, SocketFlags::CLOEXEC | flags, None);
+        let (socket, way_in) = (datagrams(SocketFlags::NONBLOCK)?, datagrams(SocketFlags::empty())?);
+        sockopt::set_socket_passcred(&socket, true)?;
+        bind(&socket, &address)?;
+        connect(&way_in, &address)?;
+        let (descriptor, inode) = (way_in.as_raw_fd(), rustix::fs::fstat(&way_in)?.st_ino);
+        let host_cpus = keel_bootstrap::usable_cpus() as u32;
+        let seat = Seat {
+            job: plan.job,
+            secret: plan.secret,
+            size,
+            app_number: 0,
+            universe_size: size.max(host_cpus),
+            host_ranks: vec![(0, size)],
+            host_cpus,
+            pids: (std::process::id(), 0),
+        };
+        let starts = plan.programs.iter().scan(0, |next, program| Some(std::mem::replace(next, *next + program.ranks)));
+        Ok(Self {
+            socket,
+            _way_in: way_in,
+            ticket: Ticket { rank: 0, descriptor, inode, door: name, secret: random()? },
+            seat,
+            program_starts: starts.collect(),
+            occupants: (0..size).map(|_| Occupant::default()).collect(),
+            memories: HashMap::new(),
+            fence: None,
+            published: Vec::new(),
+            cards: HashMap::new(),
+        })
+    }
+
+    pub fn ticket(&self, rank: u32) -> Ticket {
+        Ticket { rank, ..self.ticket }
+    }
+
+    pub fn lifelines(&self) -> impl Iterator<Item = (usize, BorrowedFd<'_>)> {
+        self.occupants.iter().enumerate().filter_map(|(rank, it)| Some((rank, it.lifeline.as_ref()?.as_fd())))
+    }
+
+    /// Whether an MPI process holds the seat.
+    pub fn is_seated(&self, rank: usize) -> bool {
+        self.occupants[rank].lifeline.is_some()
+    }
+
+    /// Frees the seat if its process is gone.
+    pub fn left_without_finalizing(&mut self, rank: usize) -> bool {
+        let occupant = &mut self.occupants[rank];
+        let is_cut = |lifeline: &mut OwnedFd| {
+            poll(&mut [PollFd::new(lifeline, PollFlags::empty())], Some(&Timespec::default())) == Ok(1)
+        };
+        occupant.lifeline.take_if(is_cut);
+        occupant.lifeline.is_none() && occupant.is_in_mpi
+    }
+
+    /// Handles the requests that wait. Whatever lacks the secret is dropped.
+    pub fn serve(&mut self, front: &mut Link) -> io::Result<()> {
+        for _ in 0..BATCH {
+            let Received { message, descriptors, sender } = match protocol::receive(&self.socket) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+                received => received?,
+            };
+            if let Some(Envelope { secret, rank, request }) = message
+                && secret == self.ticket.secret
+                && rank < self.seat.size
+            {
+                self.handle(rank, request, descriptors, sender, front)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn release(&mut self, cards: Vec<(u32, Box<[u8]>)>) -> io::Result<()> {
+        self.cards.extend(cards);
+        if let Some((event, _)) = self.fence.take() {
+            rustix::io::write(event, &1u64.to_ne_bytes())?;
+        }
+        Ok(())
+    }
+
+    fn handle(
+        &mut self,
+        rank: u32,
+        request: Request,
+        descriptors: Vec<OwnedFd>,
+        sender: Option<Pid>,
+        front: &mut Link,
+    ) -> io::Result<()> {
+        let mut descriptors = descriptors.into_iter();
+        let asker = descriptors.next();
+        // A rank that has died since it asked needs no answer.
+        let answer = |answer: Answer, enclosed: &[BorrowedFd<'_>]| {
+            asker.iter().for_each(|asker| drop(protocol::send(asker, &answer, enclosed)));
+        };
+        match request {
+            Request::Join => match descriptors.next() {
+                Some(lifeline) => self.admit(rank, lifeline, sender, answer, front)?,
+                None => answer(
+                    Answer::Refused { reason: "mpiexec has run out of open files; raise ulimit -Hn".into() },
+                    &[],
+                ),
+            },
+            Request::Fence => {
+                let (event, entered) = match &mut self.fence {
+                    Some(fence) => fence,
+                    none => none.insert((eventfd(0, EventfdFlags::CLOEXEC)?, 0)),
+                };
+                answer(Answer::Fenced, &[event.as_fd()]);
+                *entered += 1;
+                if *entered == self.occupants.len() {
+                    front.send(&Report::Fenced { cards: std::mem::take(&mut self.published) });
+                }
+            }
+            Request::Publish { card } => self.published.push((rank, card)),
+            Request::LookUp { index } => match self.cards.get(&index) {
+                Some(card) => answer(Answer::Card { card: card.clone() }, &[]),
+                None => answer(Answer::Refused { reason: "it has published none".into() }, &[]),
+            },
+            Request::Notice { text } => front.send(&Report::Notice { text }),
+            Request::Abort { code, reason } => front.send(&Report::Aborted { rank, code, reason }),
+            Request::Finalize => {
+                self.occupants[rank as usize].is_in_mpi = false;
+                front.send(&Report::Finalized { rank });
+            }
+        }
+        Ok(())
+    }
+
+    fn admit(
+        &mut self,
+        rank: u32,
+        lifeline: OwnedFd,
+        pid: Option<Pid>,
+        answer: impl Fn(Answer, &[BorrowedFd<'_>]),
+        front: &mut Link,
+    ) -> io::Result<()> {
+        let is_abandoned = self.left_without_finalizing(rank as usize);
+        let (size, occupant) = (self.occupants.len(), &mut self.occupants[rank as usize]);
+        if is_abandoned || occupant.lifeline.is_some() {
+            if !is_abandoned && std::iter::successors(pid, |&pid| parent_of(pid)).any(|it| Some(it) == occupant.pid) {
+                answer(Answer::Outside, &[]);
+                return Ok(());
+            }
+            let fault =
+                if is_abandoned { "exited without calling MPI_Finalize" } else { "started two MPI programs at once" };
+            let reason = format!("rank {rank} {fault}");
+            front.send(&Report::Failed { status: 1, reason: reason.clone() });
+            answer(Answer::Refused { reason }, &[]);
+            return Ok(());
+        }
+        let turn = occupant.joins;
+        *occupant = Occupant { lifeline: Some(lifeline), pid, joins: turn + 1, is_in_mpi: true };
+        let (memory, holders) = match self.memories.remove(&turn) {
+            Some(memory) => memory,
+            None => (keel_bootstrap::new_host_memory()?, 0),
+        };
+        let app_number = self.program_starts.partition_point(|&start| start <= rank) as u32 - 1;
+        let pids = (self.seat.pids.0, Pid::as_raw(pid) as u32);
+        answer(Answer::Welcome { seat: Seat { app_number, pids, ..self.seat.clone() } }, &[memory.as_fd()]);
+        if holders + 1 < size {
+            self.memories.insert(turn, (memory, holders + 1));
+        }
+        front.send(&Report::Joined { rank });
+        Ok(())
+    }
+}
+
+impl AsFd for Door {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.socket.as_fd()
+    }
+}

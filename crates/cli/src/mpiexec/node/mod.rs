@@ -1,0 +1,240 @@
+//! The node daemon: it starts a host's ranks, serves them, reports on them, and leaves none of their processes behind.
+
+mod binding;
+mod door;
+mod family;
+mod spawn;
+mod streams;
+
+use super::link::Link;
+use super::messages::{Ending, Order, Plan, Report};
+use super::signals::{self, Arrivals};
+use anyhow::{Context, Result};
+use door::Door;
+use family::Family;
+use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
+use rustix::process::Pid;
+use rustix::rand::{GetRandomFlags, getrandom};
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+use streams::Streams;
+
+/// How long a wrapper may take to exit with the status of the MPI process that died under it.
+const WRAPPER_GRACE: Duration = Duration::from_millis(500);
+/// How long what a rank left in the background, such as a `tee`, may take to finish its output.
+const STRAGGLER_GRACE: Duration = Duration::from_secs(1);
+
+pub fn random() -> io::Result<u128> {
+    let mut bytes = [0; 16];
+    getrandom(&mut bytes, GetRandomFlags::empty())?;
+    Ok(u128::from_ne_bytes(bytes))
+}
+
+/// Starts this host's daemon, and returns its pid and the link to it. The caller must have no other thread.
+pub fn fork(plan: Plan) -> io::Result<(Pid, UnixStream)> {
+    let (ours, theirs) = UnixStream::pair()?;
+    signals::restore_default(libc::SIGCHLD);
+    // SAFETY: with a single thread, the child is a whole copy of this process.
+    match unsafe { libc::fork() } {
+        ..0 => Err(io::Error::last_os_error()),
+        0 => {
+            drop(ours);
+            std::process::exit(serve(&plan, theirs).is_err().into())
+        }
+        pid => Ok((Pid::from_raw(pid).ok_or(io::ErrorKind::InvalidData)?, ours)),
+    }
+}
+
+fn serve(plan: &Plan, socket: UnixStream) -> io::Result<()> {
+    // Out of mpiexec's process group and terminal, it outlives a kill of that group long enough to clean up.
+    rustix::process::setsid()?;
+    signals::block_only(&[libc::SIGCHLD, libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGUSR1, libc::SIGUSR2]);
+    let (orders, inbox) = mpsc::channel();
+    let bell = Arc::new(eventfd(0, EventfdFlags::CLOEXEC)?);
+    let rung = Arc::clone(&bell);
+    let mut front = Link::open(socket.try_clone()?, socket, move |order| {
+        let _ = orders.send(order);
+        let _ = rustix::io::write(&rung, &1u64.to_ne_bytes());
+    })?;
+    if let Err(error) = Daemon::start(plan, &mut front, inbox, bell).and_then(Daemon::run) {
+        let status = error.downcast_ref::<spawn::CannotRun>().map_or(1, |cannot| cannot.status);
+        front.send(&Report::Failed { status, reason: format!("{error:#}") });
+    }
+    front.send(&Report::Finished);
+    Ok(())
+}
+
+/// What a ready descriptor means.
+#[derive(Clone, Copy)]
+enum Ready {
+    Orders,
+    Children,
+    Door,
+    Lifeline(usize),
+    Output(usize),
+    Input,
+}
+
+#[derive(Default)]
+struct Rank {
+    /// How the process that the daemon started has ended.
+    ending: Option<Ending>,
+    /// When to stop waiting for that, since the MPI process is gone.
+    given_up_at: Option<Instant>,
+    is_reported: bool,
+}
+
+struct Daemon<'a> {
+    front: &'a mut Link,
+    orders: Receiver<Option<Order>>,
+    orders_bell: Arc<OwnedFd>,
+    child_signals: Arrivals,
+    family: Family,
+    door: Door,
+    streams: Streams,
+    ranks: Vec<Rank>,
+    kill_at: Option<Instant>,
+    /// Keeps other jobs off this job's cores.
+    _claims: Vec<OwnedFd>,
+}
+
+impl<'a> Daemon<'a> {
+    fn start(
+        plan: &Plan,
+        front: &'a mut Link,
+        orders: Receiver<Option<Order>>,
+        orders_bell: Arc<OwnedFd>,
+    ) -> Result<Self> {
+        let size = plan.size() as usize;
+        let spawner = spawn::Spawner::new(plan)?;
+        let (cpus, claims) = binding::choose(&plan.binding, size, spawner.threads_per_rank())?;
+        let door = Door::open(plan).context("cannot open the socket that ranks join through")?;
+        let child_signals = Arrivals::of(&[libc::SIGCHLD])?;
+        let (mut family, mut streams) = (Family::found()?, Streams::default());
+        let programs = plan.programs.iter().flat_map(|program| std::iter::repeat_n(program, program.ranks as usize));
+        for (rank, program) in programs.enumerate() {
+            let mut child = spawner.spawn(program, door.ticket(rank as u32), cpus.get(rank).copied())?;
+            family.add(&child);
+            streams.add(rank as u32, &mut child)?;
+        }
+        let ranks = (0..size).map(|_| Rank::default()).collect();
+        Ok(Self {
+            front,
+            orders,
+            orders_bell,
+            child_signals,
+            family,
+            door,
+            streams,
+            ranks,
+            kill_at: None,
+            _claims: claims,
+        })
+    }
+
+    fn run(mut self) -> Result<()> {
+        loop {
+            let now = Instant::now();
+            self.streams.show_stale_partial_lines(now, self.front);
+            self.report_ended_ranks(now)?;
+            if self.ranks.iter().all(|rank| rank.ending.is_some() && rank.is_reported) {
+                if self.streams.are_closed() {
+                    break;
+                }
+                self.kill_at.get_or_insert(now + STRAGGLER_GRACE);
+            }
+            if self.kill_at.is_some_and(|time| time <= now) {
+                break;
+            }
+            for ready in self.wait(now)? {
+                self.attend(ready)?;
+            }
+        }
+        drop(self.family);
+        self.streams.drain(self.front);
+        Ok(())
+    }
+
+    fn wait(&self, now: Instant) -> io::Result<Vec<Ready>> {
+        let readable = |(ready, descriptor)| (ready, descriptor, PollFlags::IN);
+        let fixed: [(Ready, BorrowedFd<'_>); 3] = [
+            (Ready::Door, self.door.as_fd()),
+            (Ready::Orders, self.orders_bell.as_fd()),
+            (Ready::Children, self.child_signals.as_fd()),
+        ];
+        let watched: Vec<_> = (fixed.into_iter().map(readable))
+            .chain(self.streams.outputs().map(|(at, pipe)| readable((Ready::Output(at), pipe))))
+            .chain(self.streams.input().map(|pipe| (Ready::Input, pipe, PollFlags::OUT)))
+            .chain(self.door.lifelines().map(|(rank, pipe)| (Ready::Lifeline(rank), pipe, PollFlags::empty())))
+            .collect();
+        let mut polled: Vec<_> = watched.iter().map(|&(_, it, flags)| PollFd::from_borrowed_fd(it, flags)).collect();
+        let waiting = self.ranks.iter().filter(|rank| !rank.is_reported).filter_map(|rank| rank.given_up_at);
+        let deadline = waiting.chain(self.kill_at).chain(self.streams.next_stale_time()).min();
+        let limit = deadline.and_then(|time| Timespec::try_from(time.saturating_duration_since(now)).ok());
+        rustix::io::retry_on_intr(|| poll(&mut polled, limit.as_ref()))?;
+        Ok(watched.iter().zip(&polled).filter(|(_, it)| !it.revents().is_empty()).map(|(it, _)| it.0).collect())
+    }
+
+    fn attend(&mut self, ready: Ready) -> Result<()> {
+        match ready {
+            Ready::Door => self.door.serve(self.front)?,
+            Ready::Output(at) => self.streams.read(at, self.front),
+            Ready::Input => self.streams.write_input(self.front),
+            Ready::Orders => {
+                rustix::io::read(&self.orders_bell, &mut [0; 8])?;
+                while let Ok(order) = self.orders.try_recv() {
+                    self.obey(order.unwrap_or(Order::End { signal: libc::SIGKILL, grace_ms: 0 }))?;
+                }
+            }
+            Ready::Children => {
+                self.child_signals.next()?;
+                for (rank, ending) in self.family.reap() {
+                    self.ranks[rank].ending = Some(ending);
+                }
+            }
+            Ready::Lifeline(rank) => {
+                // What the rank said before it went decides how its end is judged.
+                self.door.serve(self.front)?;
+                if self.door.left_without_finalizing(rank) {
+                    self.ranks[rank].given_up_at = Some(Instant::now() + WRAPPER_GRACE);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn obey(&mut self, order: Order) -> io::Result<()> {
+        match order {
+            Order::Signal { number } => self.family.signal(number),
+            Order::End { signal, grace_ms } => {
+                self.family.signal(signal);
+                self.family.signal(libc::SIGCONT);
+                self.kill_at = Some(Instant::now() + Duration::from_millis(grace_ms.into()));
+            }
+            Order::Input { bytes } => self.streams.take_input(bytes),
+            Order::Shown { bytes } => self.streams.acknowledge(bytes),
+            Order::Release { cards } => self.door.release(cards)?,
+        }
+        Ok(())
+    }
+
+    fn report_ended_ranks(&mut self, now: Instant) -> Result<()> {
+        for (number, rank) in self.ranks.iter_mut().enumerate().filter(|(_, rank)| !rank.is_reported) {
+            let how = match &rank.ending {
+                // A wrapper may leave the MPI process running in the background.
+                Some(Ending::Exited { code: 0 }) if self.door.is_seated(number) => continue,
+                Some(ending) => ending.clone(),
+                None if rank.given_up_at.is_some_and(|time| time <= now) => Ending::Vanished,
+                None => continue,
+            };
+            self.door.serve(self.front)?;
+            rank.is_reported = true;
+            self.front.send(&Report::Ended { rank: number as u32, how });
+        }
+        Ok(())
+    }
+}

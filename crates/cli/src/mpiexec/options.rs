@@ -1,0 +1,210 @@
+//! The command line. Options take one dash or two, as other MPIs' users are used to, which rules out the usual parsers.
+
+use super::messages::Binding;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use std::ffi::{OsStr, OsString};
+use std::fmt::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::time::Duration;
+
+/// Far beyond any machine; a larger count is a slip of the finger.
+const MOST_RANKS: u32 = 1 << 24;
+
+pub enum Parsed {
+    Text(String),
+    Job(Options),
+}
+
+pub struct Options {
+    pub programs: Vec<ProgramOptions>,
+    /// Those given before the first program, which hold for all.
+    pub environment: Vec<(OsString, OsString)>,
+    pub directory: Option<OsString>,
+    pub parameters: Vec<(String, String)>,
+    pub binding: Binding,
+    pub tag_output: bool,
+    pub timeout: Option<Duration>,
+}
+
+#[derive(Default)]
+pub struct ProgramOptions {
+    pub ranks: Option<u32>,
+    pub environment: Vec<(OsString, OsString)>,
+    pub directory: Option<OsString>,
+    pub command: Vec<OsString>,
+}
+
+type Apply = fn(&mut Options, &mut ProgramOptions, &[OsString]) -> Result<()>;
+
+struct Flag {
+    names: &'static [&'static str],
+    values: &'static [&'static str],
+    help: &'static str,
+    apply: Apply,
+}
+
+const FLAGS: &[Flag] = &[
+    Flag {
+        names: &["n", "np"],
+        values: &["N"],
+        help: "Start N ranks of the program. Without it, one for each CPU.",
+        apply: |_, program, values| {
+            let ranks = text(&values[0])?.parse().ok().filter(|ranks| (1..=MOST_RANKS).contains(ranks));
+            program.ranks = Some(ranks.with_context(|| format!("give a whole number from 1 to {MOST_RANKS}"))?);
+            Ok(())
+        },
+    },
+    Flag {
+        names: &["x"],
+        values: &["NAME[=VALUE]"],
+        help: "Set a variable for the ranks, or pass on its value here.",
+        apply: |_, program, values| {
+            program.environment.push(variable(&values[0])?);
+            Ok(())
+        },
+    },
+    Flag {
+        names: &["wdir", "wd"],
+        values: &["DIR"],
+        help: "Start the ranks in DIR.",
+        apply: |_, program, values| {
+            program.directory = Some(values[0].clone());
+            Ok(())
+        },
+    },
+    Flag {
+        names: &["mca"],
+        values: &["NAME", "VALUE"],
+        help: "Set a parameter; `keel info --all` lists them.",
+        apply: |options, _, values| {
+            options.parameters.push((text(&values[0])?.into(), text(&values[1])?.into()));
+            Ok(())
+        },
+    },
+    Flag {
+        names: &["bind-to"],
+        values: &["UNIT"],
+        help: "Bind each rank to a hwthread, core, numa node or socket, or to none.",
+        apply: |options, _, values| {
+            options.binding = binding(text(&values[0])?)?;
+            Ok(())
+        },
+    },
+    Flag {
+        names: &["tag-output"],
+        values: &[],
+        help: "Start each line of output with its rank and stream.",
+        apply: |options, _, _| {
+            options.tag_output = true;
+            Ok(())
+        },
+    },
+    Flag {
+        names: &["timeout"],
+        values: &["SECONDS"],
+        help: "End the job after this long; 0 for never.",
+        apply: |options, _, values| {
+            let seconds = text(&values[0])?.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+            options.timeout = Some(seconds.context("give a number of seconds")?).filter(|limit| !limit.is_zero());
+            Ok(())
+        },
+    },
+    Flag {
+        names: &["oversubscribe", "allow-run-as-root"],
+        values: &[],
+        help: "Accepted, and never needed.",
+        apply: |_, _, _| Ok(()),
+    },
+];
+
+pub fn parse(args: Vec<OsString>) -> Result<Parsed> {
+    let mut options = Options {
+        programs: Vec::new(),
+        environment: Vec::new(),
+        directory: None,
+        parameters: Vec::new(),
+        binding: Binding::Automatic,
+        tag_output: false,
+        timeout: None,
+    };
+    for words in args.split(|word| word == ":") {
+        let (mut program, mut words) = (ProgramOptions::default(), words.iter().cloned().peekable());
+        while let Some(word) = words.next_if(|word| word.as_bytes().starts_with(b"-")).filter(|word| word != "--") {
+            let (spelling, attached) = split_at_equals(&word);
+            let spelling = spelling.to_string_lossy();
+            let flag = match spelling.trim_start_matches('-') {
+                "h" | "help" => return Ok(Parsed::Text(help())),
+                "V" | "version" => return Ok(Parsed::Text(format!("mpiexec (Keel) {}\n", env!("CARGO_PKG_VERSION")))),
+                name => FLAGS.iter().find(|flag| flag.names.contains(&name)).ok_or_else(|| unknown(&spelling, name))?,
+            };
+            ensure!(attached.is_none() || !flag.values.is_empty(), "{spelling} takes no value");
+            let values: Vec<_> =
+                attached.map(OsStr::to_owned).into_iter().chain(&mut words).take(flag.values.len()).collect();
+            ensure!(values.len() == flag.values.len(), "{spelling} must be followed by {}", flag.values.join(" "));
+            (flag.apply)(&mut options, &mut program, &values)
+                .with_context(|| format!("{spelling} {}", values.join(" ".as_ref()).display()))?;
+        }
+        program.command = words.collect();
+        ensure!(!program.command.is_empty(), "no program to run; try `mpiexec -n 4 ./program`, or `mpiexec --help`");
+        if options.programs.is_empty() {
+            (options.environment, options.directory) =
+                (std::mem::take(&mut program.environment), program.directory.take());
+        }
+        options.programs.push(program);
+    }
+    let counts: Option<Vec<_>> = options.programs.iter().map(|program| program.ranks.map(u64::from)).collect();
+    ensure!(counts.is_some() || options.programs.len() == 1, "with several programs, give each its own -n");
+    ensure!(counts.iter().flatten().sum::<u64>() <= MOST_RANKS.into(), "a job can have {MOST_RANKS} ranks at most");
+    Ok(Parsed::Job(options))
+}
+
+fn text(value: &OsStr) -> Result<&str> {
+    value.to_str().context("this is not UTF-8")
+}
+
+fn split_at_equals(word: &OsStr) -> (&OsStr, Option<&OsStr>) {
+    let mut parts = word.as_bytes().splitn(2, |&byte| byte == b'=').map(OsStr::from_bytes);
+    (parts.next().unwrap_or_default(), parts.next())
+}
+
+fn variable(word: &OsStr) -> Result<(OsString, OsString)> {
+    let (name, value) = split_at_equals(word);
+    ensure!(!name.is_empty(), "the variable has no name");
+    let value = value.map(OsStr::to_owned).or_else(|| std::env::var_os(name));
+    Ok((name.to_owned(), value.context("this variable is not set; set it, or write NAME=VALUE")?))
+}
+
+/// Open MPI's qualifiers after a colon, such as `overload-allowed`, ask for what happens anyway.
+fn binding(unit: &str) -> Result<Binding> {
+    Ok(match unit.split(':').next().unwrap_or(unit).to_lowercase().as_str() {
+        "none" => Binding::Nothing,
+        "hwthread" => Binding::HardwareThread,
+        "core" => Binding::Core,
+        "numa" => Binding::NumaNode,
+        "socket" | "package" => Binding::Socket,
+        _ => bail!("give none, hwthread, core, numa or socket"),
+    })
+}
+
+fn dashed(name: &str) -> String {
+    format!("{}{name}", if name.len() <= 2 { "-" } else { "--" })
+}
+
+fn unknown(spelling: &str, name: &str) -> anyhow::Error {
+    let names = FLAGS.iter().flat_map(|flag| flag.names).chain(&["help", "version"]);
+    let nearest = names.map(|known| (strsim::jaro_winkler(known, name), known)).max_by(|a, b| a.0.total_cmp(&b.0));
+    match nearest.filter(|&(likeness, _)| likeness > 0.8) {
+        Some((_, known)) => anyhow!("there is no option {spelling}; did you mean {}?", dashed(known)),
+        None => anyhow!("there is no option {spelling}; `mpiexec --help` lists them"),
+    }
+}
+
+fn help() -> String {
+    let mut text =
+        String::from("Usage: mpiexec [OPTIONS] PROGRAM [ARGUMENTS] [: [OPTIONS] PROGRAM [ARGUMENTS]]...\n\n");
+    for flag in FLAGS {
+        let names: Vec<_> = flag.names.iter().copied().map(dashed).collect();
+        let _ = writeln!(text, "  {:<38}{}", format!("{} {}", names.join(", "), flag.values.join(" ")), flag.help);
+    }
+    text + "  -h, --help, -V, --version\n"
+}
