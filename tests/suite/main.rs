@@ -1,5 +1,6 @@
 //! Tests of an installed Keel, a module to an area. They share one executable to keep the link time down.
 
+mod collectives;
 mod harness;
 mod installation;
 mod parameters;
