@@ -7,7 +7,7 @@ use keel_pml::Request;
 use keel_runtime::{Attributes, Group, Hints, Info, Process, pml};
 use std::sync::Arc;
 
-type NewComm = Out<Handle<Comm>>;
+pub(super) type NewComm = Out<Handle<Comm>>;
 
 /// The resource that all processes of a host share, and the only one that communicators are split by.
 const SHARED_MEMORY: &str = "mpi_shared_memory";
@@ -143,7 +143,7 @@ fn merge(intercomm: &Comm, high: c_int, newintracomm: NewComm) -> Result<()> {
     })
 }
 
-fn construct(newcomm: NewComm, creation: impl Future<Output = Result<Option<Comm>>>) -> Result<()> {
+pub(super) fn construct(newcomm: NewComm, creation: impl Future<Output = Result<Option<Comm>>>) -> Result<()> {
     newcomm.set(Handle::NULL);
     if let Some(comm) = pml().block_on(creation)? {
         newcomm.set(Handle::new(comm)?);
@@ -151,7 +151,7 @@ fn construct(newcomm: NewComm, creation: impl Future<Output = Result<Option<Comm
     Ok(())
 }
 
-fn hints_from(info: Option<&Info>) -> Hints {
+pub(super) fn hints_from(info: Option<&Info>) -> Hints {
     let mut hints = Hints::default();
     info.inspect(|info| hints.update(info));
     hints

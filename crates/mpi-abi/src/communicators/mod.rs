@@ -1,6 +1,7 @@
 //! Communicators: what they answer, and their end.
 
 mod constructors;
+mod from_groups;
 
 use crate::constants::*;
 use crate::frame::*;

@@ -19,6 +19,10 @@ pub(crate) struct Target {
 }
 
 impl Target {
+    pub(crate) fn alone(handler: Arc<ErrorHandler>) -> Self {
+        Self { handler, comm: Handle::NULL }
+    }
+
     pub(crate) fn of_handle(comm: Handle<Comm>) -> Option<Self> {
         Some(Self { handler: comm.share("comm").ok()?.error_handler(), comm })
     }
@@ -28,14 +32,13 @@ impl Target {
         Comm::table().handles().into_iter().find(has_context).and_then(Self::of_handle).or_else(|| {
             let freed = FREED.lock().unwrap();
             let (_, handler) = freed.iter().rfind(|(id, _)| *id == context)?;
-            Some(Self { handler: handler.clone(), comm: Handle::NULL })
+            Some(Self::alone(handler.clone()))
         })
     }
 
     /// For an error that has no communicator: `MPI_COMM_SELF`, or the initial handler while that does not exist.
     pub(crate) fn fallback() -> Self {
-        Self::of_handle(Handle::from_bits(MPI_COMM_SELF))
-            .unwrap_or_else(|| Self { handler: ErrorHandler::initial(), comm: Handle::NULL })
+        Self::of_handle(Handle::from_bits(MPI_COMM_SELF)).unwrap_or_else(|| Self::alone(ErrorHandler::initial()))
     }
 
     /// Runs the handler. `cause` is printed if it ends the job.

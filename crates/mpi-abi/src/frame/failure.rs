@@ -4,15 +4,16 @@ use super::{Comm, Handle};
 use crate::errors::Target;
 use keel_base::{Error, Result};
 use keel_pml::ContextId;
-use keel_runtime::{ensure_running, error_codes};
+use keel_runtime::{ErrorHandler, ensure_running, error_codes};
 use std::ffi::c_int;
+use std::sync::Arc;
 
 /// An error, and whose handler is to get it. A body returns this when its arguments do not say.
 pub struct Failure(Box<Blamed>);
 
 struct Blamed {
     error: Error,
-    context: Option<ContextId>,
+    target: Option<Target>,
 }
 
 impl Failure {
@@ -20,7 +21,13 @@ impl Failure {
     #[cold]
     #[inline(never)]
     pub fn on_context(error: Error, context: ContextId) -> Self {
-        Self(Box::new(Blamed { error, context: Some(context) }))
+        Self(Box::new(Blamed { error, target: Target::of_context(context) }))
+    }
+
+    /// An error for a handler that the call was given.
+    #[cold]
+    pub fn on_handler(error: Error, handler: Arc<ErrorHandler>) -> Self {
+        Self(Box::new(Blamed { error, target: Some(Target::alone(handler)) }))
     }
 }
 
@@ -28,7 +35,7 @@ impl From<Error> for Failure {
     #[cold]
     #[inline(never)]
     fn from(error: Error) -> Self {
-        Self(Box::new(Blamed { error, context: None }))
+        Self(Box::new(Blamed { error, target: None }))
     }
 }
 
@@ -51,12 +58,12 @@ pub fn code_of(call: &str, error: &Error) -> c_int {
 #[cold]
 #[inline(never)]
 pub fn raise(call: &str, anytime: bool, comm: Option<Handle<Comm>>, failure: impl Into<Failure>) -> c_int {
-    let Blamed { mut error, context } = *failure.into().0;
+    let Blamed { mut error, target } = *failure.into().0;
     // A call that takes a communicator has no check of the phase, and has only found its handle invalid.
     if !anytime && let Err(wrong_phase) = ensure_running() {
         error = wrong_phase;
     }
-    let target = context.and_then(Target::of_context).or_else(|| Target::of_handle(comm?));
+    let target = target.or_else(|| Target::of_handle(comm?));
     let code = code_of(call, &error);
     target.unwrap_or_else(Target::fallback).notify(code, &error_codes::describe(call, &error));
     code

@@ -1,0 +1,79 @@
+//! The constructors that take groups and no parent.
+//!
+//! Every process that a group can name is in the world, so they meet there, under a tag hashed from `stringtag`.
+
+use super::constructors::{NewComm, construct, hints_from};
+use crate::constants::*;
+use crate::frame::*;
+use keel_runtime::{ErrorHandler, Group, Info};
+use std::hash::{DefaultHasher, Hasher};
+
+#[export(MPI_Comm_create_from_group)]
+fn create(
+    group: Handle<Group>,
+    stringtag: &CStr,
+    info: Option<&Info>,
+    errhandler: Handle<ErrorHandler>,
+    newcomm: NewComm,
+) -> Result<(), Failure> {
+    construct_with(info, errhandler, newcomm, async {
+        world()?.create_group(group.get("group")?, tag_of(stringtag)?).await
+    })
+}
+
+#[export(MPI_Intercomm_create_from_groups)]
+fn create_inter(
+    local_group: Handle<Group>,
+    local_leader: c_int,
+    remote_group: Handle<Group>,
+    remote_leader: c_int,
+    stringtag: &CStr,
+    info: Option<&Info>,
+    errhandler: Handle<ErrorHandler>,
+    newintercomm: NewComm,
+) -> Result<(), Failure> {
+    construct_with(info, errhandler, newintercomm, async {
+        let (world, local, tag) = (world()?, local_group.get("local_group")?, tag_of(stringtag)?);
+        if local.size() == 0 || remote_group.bits() == MPI_GROUP_EMPTY {
+            return Ok(None);
+        }
+        local.member(local_leader, "local_leader")?;
+        let Some(half) = world.create_group(local, tag).await? else { return Ok(None) };
+        let leader = local_leader as usize;
+        let bridge = (leader == half.team().rank()).then(|| {
+            let name = remote_group.get("remote_group")?.member(remote_leader, "remote_leader")?;
+            let rank = world.group().0.rank_of(name).filter(|_| local.0.rank_of(name).is_none());
+            Ok((world, rank.ok_or_else(|| error!(Group, "remote_leader is a member of local_group"))?))
+        });
+        half.connect(leader, bridge, tag).await.map(Some)
+    })
+}
+
+/// `errhandler` gets the errors of the call itself, and becomes that of the new communicator.
+fn construct_with(
+    info: Option<&Info>,
+    errhandler: Handle<ErrorHandler>,
+    newcomm: NewComm,
+    creation: impl Future<Output = Result<Option<Comm>>>,
+) -> Result<(), Failure> {
+    let handler = errhandler.share("errhandler")?;
+    let equip = |comm: &Comm| {
+        comm.set_error_handler(handler.clone());
+        *comm.hints.lock().unwrap() = hints_from(info);
+    };
+    construct(newcomm, async { Ok(creation.await?.inspect(equip)) })
+        .map_err(|error| Failure::on_handler(error, handler))
+}
+
+fn world<'call>() -> Result<&'call Comm> {
+    Handle::from_bits(MPI_COMM_WORLD).get("MPI_COMM_WORLD")
+}
+
+fn tag_of(stringtag: &CStr) -> Result<c_int> {
+    let (len, limit) = (stringtag.count_bytes(), MPI_MAX_STRINGTAG_LEN as usize);
+    ensure!(len <= limit, Arg, "stringtag has {len} characters, but MPI_MAX_STRINGTAG_LEN is {limit}");
+    // This hasher has no random key, so every process gets the same tag.
+    let mut hasher = DefaultHasher::new();
+    hasher.write(stringtag.to_bytes());
+    Ok(hasher.finish() as c_int & c_int::MAX)
+}
