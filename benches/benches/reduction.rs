@@ -32,8 +32,13 @@ fn main() {
         }
         group.finish();
     }
-    criterion.bench_function("bind", |bencher| {
-        bencher.iter(|| Op::Predefined(black_box(Operator::Sum)).bind(black_box(Datatype::named(Named::Double))));
+    criterion.bench_function("bind_and_apply_one", |bencher| {
+        let (input, mut inout) = (1_f64, 0_f64);
+        bencher.iter(|| {
+            let reducer = Op::Predefined(black_box(Operator::Sum)).bind(black_box(Datatype::named(Named::Double)));
+            // SAFETY: each is one item.
+            unsafe { reducer.unwrap().apply((&raw const input).cast(), (&raw mut inout).cast(), 1) }
+        });
     });
     criterion.final_summary();
 }
