@@ -19,7 +19,7 @@ impl Sink for Discard {
         true
     }
 
-    fn fetched(&mut self, _: u64, _: bool) {}
+    fn accessed(&mut self, _: u64, _: bool) {}
 
     fn closed(&mut self, _: Peer) {}
 
