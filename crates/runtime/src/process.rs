@@ -57,17 +57,22 @@ impl Process {
 
     /// Finishes every send. If a transport needs it, then waits, making progress, until all processes have done so.
     pub fn drain(&self) -> Result<()> {
-        self.pml.flush()?;
-        if self.pml.needs_fence() {
-            self.job.begin_fence()?;
-            let mut reached = Ok(false);
-            self.pml.progress_until(|| {
-                reached = self.job.fence_done();
-                reached != Ok(false)
-            });
-            reached?;
-        }
-        Ok(())
+        let flushed = self.pml.flush();
+        // Even after a failure, for the others are waiting.
+        let fenced = if self.pml.needs_fence() { self.fence() } else { Ok(()) };
+        flushed.and(fenced)
+    }
+
+    fn fence(&self) -> Result<()> {
+        self.job.begin_fence()?;
+        let mut reached = Ok(false);
+        self.pml.progress_until(|| {
+            reached = self.job.fence_done();
+            reached != Ok(false)
+        });
+        reached?;
+        // A freed receive may have matched meanwhile, and the launcher's word can overtake its data.
+        self.pml.flush()
     }
 
     /// Closes the transports, and tells the launcher that this process may exit.

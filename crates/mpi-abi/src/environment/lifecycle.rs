@@ -2,7 +2,7 @@
 
 use crate::constants::*;
 use crate::frame::*;
-use keel_runtime::{Phase, Process, ThreadLevel};
+use keel_runtime::{Phase, Process, ThreadLevel, ensure_running};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -51,21 +51,24 @@ fn installation_prefix() -> Option<PathBuf> {
     Some(std::fs::canonicalize(OsStr::from_bytes(file.to_bytes())).ok()?.parent()?.parent()?.into())
 }
 
-#[export(MPI_Finalize)]
-fn finalize() -> Result<()> {
+#[export(MPI_Finalize, anytime)]
+fn finalize() -> Result<(), Failure> {
     static UNDER_WAY: AtomicBool = AtomicBool::new(false);
-    ensure!(!UNDER_WAY.swap(true, Ordering::Acquire), Other, "an earlier call of MPI_Finalize has not returned");
-    let process = Process::get();
-    let drained = run_destructors().and_then(|()| process.drain());
-    // MPI is still whole, so the program may mend the cause and call again.
-    drained.inspect_err(|_| UNDER_WAY.store(false, Ordering::Release))?;
+    ensure_running()?;
+    if UNDER_WAY.swap(true, Ordering::Acquire) {
+        return Err(error!(Other, "an earlier call of MPI_Finalize has not returned").into());
+    }
+    // MPI is still whole if one fails, so the program may mend the cause and call again.
+    run_destructors().inspect_err(|_| UNDER_WAY.store(false, Ordering::Release))?;
 
+    let (process, handler) = (Process::get(), SELF.get("MPI_COMM_SELF")?.error_handler());
+    let drained = process.drain();
     Phase::Finalized.enter();
     for comm in Comm::table().handles() {
         Comm::table().remove(comm);
     }
     process.close();
-    Ok(())
+    drained.map_err(|error| Failure::on_handler(error, handler))
 }
 
 fn run_destructors() -> Result<()> {
