@@ -1,8 +1,15 @@
 //! Tests of an installed Keel, a module to an area. They share one executable to keep the link time down.
 
+mod attributes;
 mod collectives;
+mod communicators;
 mod datatype;
+mod environment;
+mod errors;
+mod finalize;
+mod groups;
 mod harness;
+mod info;
 mod installation;
 mod parameters;
 mod point_to_point;
