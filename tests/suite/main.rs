@@ -15,4 +15,5 @@ mod parameters;
 mod point_to_point;
 mod shared_memory;
 mod threads;
+mod transports;
 mod wrappers;

@@ -32,7 +32,7 @@ fn many_ranks_on_few_cpus_talk_to_all() {
 
 #[test]
 fn a_selection_that_reaches_nobody_is_one_error() {
-    job("point_to_point/sizes", 3).mca("btl", "^shm").fails_with(&["no selected transport (self)", "add shm"]);
+    job("point_to_point/sizes", 3).mca("btl", "self").fails_with(&["no selected transport reaches", "add shm"]);
 }
 
 #[test]

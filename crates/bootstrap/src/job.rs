@@ -81,7 +81,7 @@ impl Job {
         self.launcher.card_of(name)
     }
 
-    /// Bytes that only the job's processes know, once they have made the [`exchange`](Self::exchange).
+    /// Random bytes that nobody outside the job knows, good from the start. They may differ between its processes.
     pub fn secret(&self) -> [u8; 32] {
         self.launcher.secret()
     }

@@ -16,8 +16,23 @@ pub use frame::{Header, Payload, store};
 pub use site::{Contact, LONGEST_ADDRESS, Secret, Site};
 pub use transport::{Limits, Peer, Sink, Transport, Wakeup};
 
-use keel_mca::Framework;
+use keel_mca::{Framework, Param};
+
+/// Whether to report the choice of transports.
+pub static REPORT: Param<bool> = Param::flag(
+    "btl_base_report",
+    false,
+    "Whether to print the transport that each pair of hosts uses, and why the others were passed over.",
+);
+
+/// Whether to report what the transports have counted.
+pub static COUNTERS: Param<bool> = Param::flag(
+    "btl_base_counters",
+    false,
+    "Whether each rank prints what its network transports have counted when it finalizes.",
+);
 
 /// The `btl` framework.
 pub static FRAMEWORK: Framework =
-    Framework::new("btl", "Transports. Each peer is served by the one of highest priority that reaches it.");
+    Framework::new("btl", "Transports. Each peer is served by the one of highest priority that reaches it.")
+        .params(&[&REPORT, &COUNTERS]);

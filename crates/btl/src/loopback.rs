@@ -39,6 +39,7 @@ impl Loopback {
         Self { name, peer: Peer(0), eager_limit, frames: Vec::new(), payloads: Vec::new(), fetches: Vec::new() }
     }
 
+    #[inline(always)]
     fn is_idle(&self) -> bool {
         self.frames.is_empty() && self.fetches.is_empty()
     }
@@ -79,6 +80,7 @@ impl Transport for Loopback {
         has_room
     }
 
+    #[inline(always)]
     fn poll(&mut self, sink: &mut dyn Sink) -> bool {
         let busy = !self.is_idle();
         if busy {

@@ -13,7 +13,7 @@ pub type Secret = [u8; 32];
 pub struct Contact {
     /// What the same transport published there.
     pub address: Vec<u8>,
-    /// What its listeners demand. A process of another job has another secret than this one.
+    /// What its listeners demand. It need not be this process's own secret.
     pub secret: Secret,
 }
 

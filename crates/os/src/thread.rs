@@ -1,6 +1,11 @@
-//! Telling threads apart in one instruction. A thread-local would cost a shared library a function call.
+//! Telling threads apart, and starting those of the library's own.
 
-/// A nonzero number that no other live thread of this process has.
+use std::io;
+use std::mem::MaybeUninit;
+use std::thread::{Builder, JoinHandle};
+
+/// A nonzero number that no other live thread of this process has. It takes one instruction, where a thread-local
+/// would cost a shared library a function call.
 #[inline(always)]
 pub fn identity() -> usize {
     let control_block: usize;
@@ -19,4 +24,17 @@ pub fn identity() -> usize {
         }
     }
     control_block
+}
+
+/// Starts a thread that never takes a signal, so that the program's handlers run on the program's own threads.
+pub fn spawn_without_signals(name: &str, body: impl FnOnce() + Send + 'static) -> io::Result<JoinHandle<()>> {
+    let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: each set is filled in before it is read. The new thread inherits the mask, and this one gets its own back.
+    unsafe {
+        libc::sigfillset(all.as_mut_ptr());
+        libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
+        let thread = Builder::new().name(name.to_owned()).spawn(body);
+        libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), std::ptr::null_mut());
+        thread
+    }
 }

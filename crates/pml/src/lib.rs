@@ -26,4 +26,5 @@ pub use pml::Pml;
 pub use request::{Request, Status};
 pub use snapshot::Snapshot;
 pub use task::Transfer;
+pub use transports::Networks;
 pub use wire::ContextId;

@@ -1,7 +1,7 @@
 //! The layer's life, and the loop that every wait goes through.
 
 use crate::engine::{Engine, SELF_CONTEXT, WORLD_CONTEXT};
-use crate::transports::Transports;
+use crate::transports::{Networks, Transports};
 use crate::{Channel, Context, config};
 use keel_base::{Members, ProcessName, Result};
 use keel_bootstrap::Job;
@@ -17,20 +17,20 @@ const NAP: Duration = Duration::from_millis(1);
 pub struct Pml {
     pub(crate) engine: Monitor<Engine>,
     job: Arc<Job>,
+    longest_sleep: Duration,
 }
 
 impl Pml {
-    /// Opens the selected transports. It waits for no other process.
-    pub fn open(job: &Arc<Job>, settings: &Settings) -> Result<&'static Self> {
+    /// Opens the selected transports. It waits for the other processes only if the job needs a network.
+    pub fn open(job: &Arc<Job>, settings: &Settings, networks: Networks) -> Result<&'static Self> {
         let crowded = job.host_members().len() > job.host_cpus();
-        let mut transports = Transports::open(job, settings, crowded)?;
-        // A selection that leaves ranks out of reach is better reported now than by a receive that never ends.
-        transports.choose(ProcessName { index: (job.name().index + 1) % job.size() as u32, ..job.name() })?;
+        let mut transports = Transports::open(job, settings, networks, crowded)?;
+        let longest_sleep = if transports.needs_naps() { NAP } else { keel_sync::LONGEST_SLEEP };
         let doorbell = transports.doorbell();
         let engine = Engine::new(transports, Arc::clone(job), settings.get(&config::UNEXPECTED_LIMIT));
         // SAFETY: the engine knows nothing of the monitor, and this crate runs and drops callers' code only outside it.
         let engine = unsafe { Monitor::new(engine, doorbell, config::patience(settings, crowded)) };
-        Ok(Box::leak(Box::new(Self { engine, job: Arc::clone(job) })))
+        Ok(Box::leak(Box::new(Self { engine, job: Arc::clone(job), longest_sleep })))
     }
 
     /// The channel of `MPI_COMM_WORLD`. To be called once.
@@ -65,18 +65,18 @@ impl Pml {
 
     /// Whether a transport needs every process to reach a fence before it is closed.
     pub fn needs_fence(&self) -> bool {
-        self.engine.update(|engine| engine.transports.iter().any(|transport| transport.limits().needs_fence))
+        self.engine.update(|engine| engine.transports.needs_fence())
     }
 
     /// Closes the transports. No operation may follow.
     pub fn close(&self) {
-        self.engine.update(|engine| engine.transports.iter().for_each(|transport| transport.close()));
+        self.engine.update(|engine| engine.transports.close());
     }
 
     /// Polls, and runs the tasks that become ready, until `look` finds what it wants.
     #[inline(always)]
     pub(crate) fn wait_for<R>(&self, look: impl FnMut(&mut Engine) -> Option<R>) -> R {
-        self.wait_with_naps(keel_sync::LONGEST_SLEEP, look)
+        self.wait_with_naps(self.longest_sleep, look)
     }
 
     #[inline(always)]

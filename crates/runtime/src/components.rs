@@ -1,16 +1,24 @@
 //! The one list of everything that is built in and can be selected or set.
 
 use keel_mca::Registry;
+use keel_pml::Networks;
 
 static REGISTRY: Registry = Registry {
     frameworks: &[&keel_btl::FRAMEWORK, &keel_pml::FRAMEWORK, &keel_coll::FRAMEWORK],
     components: &[
         &keel_btl::loopback::COMPONENT,
         &keel_btl_shm::COMPONENT,
+        &keel_btl_plugin::bundled::verbs::COMPONENT,
+        &keel_btl_plugin::bundled::ofi::COMPONENT,
         &keel_pml::COMPONENT,
         &keel_coll::COMPONENT,
     ],
-    params: &[&crate::threads::DEFAULT_LEVEL, &crate::census::LIMIT],
+    params: &[&keel_mca::COMPONENT_PATH, &crate::threads::DEFAULT_LEVEL, &crate::census::LIMIT],
+};
+
+pub(crate) static NETWORKS: Networks = Networks {
+    built_in: &[],
+    open: |component, site, settings| Ok(Box::new(keel_btl_plugin::load(component, site, settings)?)),
 };
 
 /// Every framework, component and parameter.

@@ -26,7 +26,7 @@ pub struct Process {
 }
 
 impl Process {
-    /// Joins the job and opens the transports, without waiting for any peer. Returns `MPI_COMM_WORLD` and
+    /// Joins the job and opens the transports, waiting for peers only if it needs a network. Returns `MPI_COMM_WORLD` and
     /// `MPI_COMM_SELF`. `prefix` is where the library is installed.
     pub fn start(required: Option<ThreadLevel>, prefix: Option<&Path>) -> Result<[Communicator; 2]> {
         static STARTED: AtomicBool = AtomicBool::new(false);
@@ -38,7 +38,7 @@ impl Process {
         for notice in settings.notices() {
             job.notice(notice);
         }
-        let pml = Pml::open(&job, &settings)?;
+        let pml = Pml::open(&job, &settings, crate::components::NETWORKS)?;
         let tuning = Tuning::new(&settings);
         let thread_level = required.unwrap_or_else(|| ThreadLevel::default_in(&settings));
         let max_communicators = settings.get(&census::LIMIT) as usize;

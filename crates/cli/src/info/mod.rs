@@ -57,7 +57,7 @@ pub fn run(options: &Options) -> Result<()> {
     for notice in settings.notices() {
         eprintln!("keel: {notice}");
     }
-    let report = Report { registry, prefix: &prefix, sources: &sources, settings: &settings };
+    let report = Report { registry: settings.registry(), prefix: &prefix, sources: &sources, settings: &settings };
     print(&if options.json { format!("{:#}\n", json::render(&report)) } else { text::render(&report, options.all) })
 }
 

@@ -100,6 +100,15 @@ const FLAGS: &[Flag] = &[
         },
     },
     Flag {
+        names: &["report-transports"],
+        values: &[],
+        help: "Show the transport for each pair of hosts, and why not the others.",
+        apply: |options, _, _| {
+            options.parameters.push(("btl_base_report".into(), "true".into()));
+            Ok(())
+        },
+    },
+    Flag {
         names: &["timeout"],
         values: &["SECONDS"],
         help: "End the job after this long; 0 for never.",

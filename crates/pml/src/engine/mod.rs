@@ -139,7 +139,7 @@ impl Progress for Engine {
     }
 
     fn prepare_to_sleep(&mut self) -> bool {
-        self.state.watch.is_empty() && self.transports.iter().all(|transport| transport.prepare_to_sleep())
+        self.state.watch.is_empty() && self.transports.prepare_to_sleep()
     }
 }
 

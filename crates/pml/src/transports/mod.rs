@@ -1,0 +1,181 @@
+//! The open transports. Those within a host are held by their own types, so that they are inlined; a job on one host
+//! opens no other, and pays nothing for them.
+//!
+//! | module | job |
+//! |---|---|
+//! | `opening` | which transports a job opens |
+//! | `card`, `directory` | what processes tell each other about their networks |
+//! | `choice` | the transport for a pair of processes, and the report on it |
+//! | `pace` | how often a network is polled |
+//! | `waker` | the thread that wakes a sleeper for a network |
+
+mod card;
+mod choice;
+mod directory;
+mod opening;
+mod pace;
+mod waker;
+
+pub use opening::Networks;
+
+use choice::Candidate;
+use directory::Directory;
+use keel_bootstrap::Job;
+use keel_btl::loopback::Loopback;
+use keel_btl::{Header, Payload, Peer, Sink, Transport, Wakeup};
+use keel_btl_shm::Shm;
+use keel_sync::Doorbell;
+use pace::Pace;
+use std::sync::Arc;
+use waker::Waker;
+
+type SharedDoorbell = Arc<dyn AsRef<Doorbell> + Send + Sync>;
+
+/// The transport that serves a peer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Route {
+    Shm,
+    Loopback,
+    Network(u8),
+}
+
+pub(crate) struct Transports {
+    shm: Option<Shm>,
+    loopback: Option<Loopback>,
+    /// Before `networks`, so that it is dropped before their descriptors.
+    waker: Option<Waker>,
+    networks: Vec<Network>,
+    /// Every component of the framework, highest priority first.
+    candidates: Vec<Candidate>,
+    /// Present if the job's processes have exchanged cards, which all of them do or none.
+    directory: Option<Arc<Directory>>,
+    doorbell: SharedDoorbell,
+    job: Arc<Job>,
+    crowded: bool,
+    reports_counters: bool,
+}
+
+struct Network {
+    name: &'static str,
+    transport: Box<dyn Transport>,
+    pace: Pace,
+}
+
+impl Transports {
+    /// Peers on this host ring it directly, so it lies in shared memory if there is any.
+    pub fn doorbell(&self) -> SharedDoorbell {
+        Arc::clone(&self.doorbell)
+    }
+
+    pub fn get(&mut self, route: Route) -> &mut dyn Transport {
+        const IS_OPEN: &str = "a route leads to an open transport";
+        match route {
+            Route::Shm => self.shm.as_mut().expect(IS_OPEN),
+            Route::Loopback => self.loopback.as_mut().expect(IS_OPEN),
+            Route::Network(at) => {
+                let network = &mut self.networks[usize::from(at)];
+                network.pace.note_activity();
+                &mut *network.transport
+            }
+        }
+    }
+
+    fn look_at(&self, route: Route) -> Option<&dyn Transport> {
+        match route {
+            Route::Shm => Some(self.shm.as_ref()?),
+            Route::Loopback => Some(self.loopback.as_ref()?),
+            Route::Network(at) => Some(&*self.networks.get(usize::from(at))?.transport),
+        }
+    }
+
+    pub fn iter(&mut self) -> impl Iterator<Item = &mut (dyn Transport + 'static)> {
+        let within_host = self.shm.iter_mut().map(|shm| shm as _).chain(self.loopback.iter_mut().map(|own| own as _));
+        within_host.chain(self.networks.iter_mut().map(|network| &mut *network.transport))
+    }
+
+    #[inline(always)]
+    pub fn send(&mut self, route: Route, peer: Peer, header: Header, payload: Payload<'_>) -> bool {
+        match (route, &mut self.shm) {
+            (Route::Shm, Some(shm)) => shm.send(peer, header, payload),
+            _ => self.get(route).send(peer, header, payload),
+        }
+    }
+
+    #[inline(always)]
+    pub fn poll(&mut self, sink: &mut impl Sink) -> bool {
+        let busy = self.loopback.as_mut().is_some_and(|loopback| loopback.poll(sink));
+        if !self.networks.is_empty() {
+            return busy | self.poll_with_networks(sink);
+        }
+        busy | self.shm.as_mut().is_some_and(|shm| shm.poll_into(sink))
+    }
+
+    #[inline(never)]
+    fn poll_with_networks(&mut self, sink: &mut impl Sink) -> bool {
+        let mut busy = false;
+        for network in &mut self.networks {
+            if network.pace.is_due(pace::clock_tick) && network.transport.poll(sink) {
+                network.pace.note_activity();
+                busy = true;
+            }
+        }
+        // Last, so that nothing stands between a frame from this host and the thread that waits for it.
+        if self.shm.as_mut().is_some_and(|shm| shm.poll_into(sink)) {
+            // A crowded rank yields between two polls, so a skipped one saves little and delays much.
+            if !self.crowded {
+                self.networks.iter_mut().for_each(|network| network.pace.note_local_activity());
+            }
+            busy = true;
+        }
+        busy
+    }
+
+    pub fn prepare_to_sleep(&mut self) -> bool {
+        self.networks.iter_mut().for_each(|network| network.pace.make_due());
+        self.iter().all(|transport| transport.prepare_to_sleep()) && self.arm_waker()
+    }
+
+    /// False if no thread would wake a sleeper, who must then go on polling.
+    fn arm_waker(&mut self) -> bool {
+        let descriptors = self.networks.iter().filter_map(|network| match network.transport.wakeup() {
+            Wakeup::Descriptor(descriptor) => Some(descriptor),
+            Wakeup::Doorbell | Wakeup::Never => None,
+        });
+        let armed = match &self.waker {
+            Some(waker) => waker.arm(descriptors),
+            None if descriptors.clone().next().is_none() => Ok(()),
+            None => Waker::start(Arc::clone(&self.doorbell), descriptors).map(|waker| self.waker = Some(waker)),
+        };
+        let explain =
+            |cause| format!("waiting ranks keep their CPUs busy, since no thread can watch the network: {cause}");
+        armed.map_err(|cause| self.job.notice(&explain(cause))).is_ok()
+    }
+
+    /// Whether an event can come that wakes no sleeper.
+    pub fn needs_naps(&mut self) -> bool {
+        self.iter().any(|transport| matches!(transport.wakeup(), Wakeup::Never))
+    }
+
+    /// Whether every process must reach a fence before any closes. All of them give the same answer.
+    pub fn needs_fence(&mut self) -> bool {
+        self.directory.is_some() || self.iter().any(|transport| transport.limits().needs_fence)
+    }
+
+    /// Leaves no thread, socket or registration behind.
+    pub fn close(&mut self) {
+        self.waker = None;
+        if self.reports_counters {
+            self.networks.iter().for_each(|network| self.report_counters(network));
+        }
+        self.iter().for_each(|transport| transport.close());
+        self.networks.clear();
+    }
+
+    fn report_counters(&self, network: &Network) {
+        let mut counts = String::new();
+        network.transport.counters(&mut |name, value| counts += &format!(" {name}={value}"));
+        if !counts.is_empty() {
+            self.job.notice(&format!("{}: {}:{counts}", self.job.name(), network.name));
+        }
+    }
+}

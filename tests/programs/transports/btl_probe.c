@@ -1,0 +1,45 @@
+/* The example transport, changed by the word in PROBE. It says when it is loaded, and takes a signal as some libraries do. */
+
+#define keel_btl_plugin example
+#include "../../../examples/transport/btl_unix.c"
+#undef keel_btl_plugin
+
+#include <signal.h>
+
+keel_btl_table keel_btl_plugin;
+
+static bool is(const char *word)
+{
+    return getenv("PROBE") && strcmp(getenv("PROBE"), word) == 0;
+}
+
+static keel_btl_site asked_for;
+
+/* It opens unasked, as a transport with hardware of its own would. */
+static bool probe_open(const keel_btl_site *site, keel_btl_module *module, char *reason)
+{
+    if (is("no device") || (is("no device for rank 1") && site->name.index == 1)) {
+        snprintf(reason, KEEL_BTL_TEXT_SIZE, "no device is plugged in");
+        return false;
+    }
+    asked_for = *site;
+    asked_for.is_asked_for = true;
+    bool opened = example.open(&asked_for, module, reason);
+    if (is("no descriptor"))
+        module->descriptor = -1;
+    if (is("tiny payload"))
+        module->payload_limit = 8;
+    return opened;
+}
+
+__attribute__((constructor)) static void on_load(void)
+{
+    fputs("the probe is loaded\n", stderr);
+    signal(SIGSEGV, _exit);
+    keel_btl_plugin = example;
+    keel_btl_plugin.open = probe_open;
+    if (is("newer"))
+        keel_btl_plugin.version++;
+    if (is("no send"))
+        keel_btl_plugin.send = NULL;
+}
