@@ -1,4 +1,4 @@
-//! The standard's error classes, numbered as in its ABI.
+//! The standard's error classes, numbered as in its ABI, and those of fault tolerance, numbered as in Open MPI.
 
 macro_rules! error_classes {
     ($($variant:ident = $code:literal, $name:literal, $meaning:literal;)*) => {
@@ -98,4 +98,7 @@ error_classes! {
     Session = 60, "MPI_ERR_SESSION", "invalid session";
     Errhandler = 61, "MPI_ERR_ERRHANDLER", "invalid error handler";
     Abi = 62, "MPI_ERR_ABI", "ABI mismatch";
+    ProcFailed = 75, "MPIX_ERR_PROC_FAILED", "a process has failed";
+    ProcFailedPending = 76, "MPIX_ERR_PROC_FAILED_PENDING", "a possible sender has failed, and the receive is still pending";
+    Revoked = 77, "MPIX_ERR_REVOKED", "the communicator has been revoked";
 }

@@ -37,6 +37,11 @@ impl Error {
         self.0.class
     }
 
+    /// Whether a failed process or a revoked communicator is the cause.
+    pub fn is_fault(&self) -> bool {
+        matches!(self.class(), ErrorClass::ProcFailed | ErrorClass::ProcFailedPending | ErrorClass::Revoked)
+    }
+
     /// The code that a user's callback returned, if that is the cause.
     pub fn user_code(&self) -> Option<i32> {
         self.0.user_code

@@ -73,13 +73,15 @@ impl SingleCopy {
         pid.is_some()
     }
 
-    pub fn advance<S: Sink + ?Sized>(&mut self, sink: &mut S) {
+    pub fn advance<S: Sink + ?Sized>(&mut self, segment: &Segment, sink: &mut S) {
         let Some(Copy { member, fetch, done }) = self.queue.front_mut() else { return };
         let Access { offer: Offer([address, _]), offset, local: ref into, token, .. } = *fetch;
         let len = (into.len() - *done).min(BYTES_PER_POLL);
         let succeeded = self.pids[member].zip(into.contiguous()).is_some_and(|(pid, to)| {
             // SAFETY: the range lies in the fetch's buffer.
             unsafe { remote::read(pid, address + (offset + *done) as u64, to.add(*done), len) }.is_ok()
+// The peer may have died, and its pid been given to another process.
+&& (*done + len < into.len() || segment.mailbox(*member).facts.0.identity.verified_pid() == Some(pid))
         });
         *done += len;
         if !succeeded {

@@ -102,7 +102,7 @@ impl Shm {
     #[cold]
     fn attend<S: Sink + ?Sized>(&mut self, sink: &mut S) -> bool {
         let mut busy = !self.single_copy.is_idle();
-        self.single_copy.advance(sink);
+        self.single_copy.advance(&self.segment, sink);
         self.answer_knocks(sink);
         if self.polls_until_chores == 0 {
             self.polls_until_chores = POLLS_BETWEEN_CHORES;
@@ -229,6 +229,13 @@ impl Transport for Shm {
             .filter(|_| self.config.single_copy && fetch.operation == Operation::Get);
         let started = link.is_some_and(|link| self.single_copy.start(&self.segment, link.writer, fetch));
         if started { Start::Started } else { Start::Refused }
+    }
+
+    fn forget(&mut self, peer: Peer) {
+        self.outbound.get_mut(peer.index()).map(Option::take);
+        self.open_peers.retain(|&(other, _)| other != peer);
+        self.polled.retain(|link| link.peer != peer);
+        self.parked.values_mut().for_each(|parked| drop(parked.take_if(|link| link.peer == peer)));
     }
 
     fn close(&mut self) {

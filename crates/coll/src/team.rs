@@ -33,6 +33,8 @@ impl Team {
 
     /// The team of an inter-communicator, with a channel to each of its groups.
     pub fn inter(remote: Channel, local: Channel, tuning: Tuning) -> Self {
+        remote.lead(&local);
+        local.lead(&remote);
         Self { local: Some(local), ..Self::intra(remote, tuning) }
     }
 

@@ -39,7 +39,7 @@ impl SendBuffer {
             return Ok(());
         }
         // Earlier sends may only need a poll to end.
-        self.pml.test_for(|_| ());
+        self.pml.progress();
         let copy = Snapshot::of(buffer)?;
         let serial = self.reserve(len)?;
         // SAFETY: the task below owns the copy until the transfer has ended.

@@ -4,7 +4,7 @@ use crate::engine::{Arrival, Destination, Engine, Work};
 use crate::matching::{Envelope, Pattern};
 use crate::wire::{Address, Plane};
 use crate::{ContextId, Pml, Request, Status, Transfer};
-use keel_base::{Members, Result};
+use keel_base::{Members, Result, error};
 use keel_datatype::Buffer;
 
 /// A place for messages to arrive. Dropping it lets the receives that are posted there finish.
@@ -51,6 +51,10 @@ impl Channel {
         if peer_contexts.iter().all(|&id| id == peer_contexts[0]) {
             peer_contexts.truncate(1);
         }
+        context.pml.engine.update(|engine| {
+            engine.state.contexts[context.id].members = peers.clone();
+            engine.state.check_members(context.id);
+        });
         Self { context, rank, size: peers.len(), peers, peer_contexts: peer_contexts.into() }
     }
 
@@ -108,9 +112,14 @@ impl Channel {
         Transfer::new(self.pml(), Ok(self.receive_on(Plane::Internal, buffer, Pattern::new(rank as i32, tag))))
     }
 
+    /// Starts a receive of the library's own from any rank, which [`Transfer::status`] tells.
+    pub fn receive_internal_from_any(&self, buffer: Buffer, tag: i32) -> Transfer {
+        Transfer::new(self.pml(), Ok(self.receive_on(Plane::Internal, buffer, Pattern::new(-1, tag))))
+    }
+
     /// Describes the message that a receive would get. Only with `wait` is there always one.
-    pub fn probe(&self, pattern: Pattern, wait: bool) -> Option<Status> {
-        self.search(wait, |engine| {
+    pub fn probe(&self, pattern: Pattern, wait: bool) -> Result<Option<Status>> {
+        self.search(pattern, wait, |engine| {
             let (envelope, arrival) =
                 engine.state.contexts.own_queue(self.id(), Plane::User).unexpected.peek(pattern)?;
             Some(Status::of(envelope, arrival.body.len()))
@@ -118,16 +127,30 @@ impl Channel {
     }
 
     /// Like [`probe`](Self::probe), and takes the message out of the reach of other receives.
-    pub fn claim(&self, pattern: Pattern, wait: bool) -> Option<Message> {
-        self.search(wait, |engine| {
+    pub fn claim(&self, pattern: Pattern, wait: bool) -> Result<Option<Message>> {
+        self.search(pattern, wait, |engine| {
             let (envelope, arrival) =
                 engine.state.contexts.own_queue(self.id(), Plane::User).unexpected.take(pattern)?;
             Some(Message { pml: self.pml(), context: self.id(), envelope, arrival })
         })
     }
 
-    fn search<R>(&self, wait: bool, look: impl FnMut(&mut Engine) -> Option<R>) -> Option<R> {
-        if wait { Some(self.pml().wait_for(look)) } else { self.pml().test_for(look) }
+    fn search<R>(
+        &self,
+        pattern: Pattern,
+        wait: bool,
+        mut find: impl FnMut(&mut Engine) -> Option<R>,
+    ) -> Result<Option<R>> {
+        let look = |engine: &mut Engine| {
+            find(engine).map(Ok).or_else(|| {
+                let state = &engine.state;
+                let in_doubt =
+                    || error!(ProcFailed, "a possible sender has failed, and that has not been acknowledged");
+                let obstacle = state.obstacle_to_receiving(self.id(), Plane::User, pattern);
+                obstacle.or_else(|| state.is_in_doubt(self.id(), pattern).then(in_doubt)).map(Err)
+            })
+        };
+        if wait { self.pml().wait_for(look).map(Some) } else { self.pml().test_for(look).transpose() }
     }
 
     /// Sends a message if that takes a single frame and no waiting.
@@ -162,10 +185,10 @@ impl Channel {
     }
 
     #[inline(always)]
-    fn destination(&self, plane: Plane, rank: usize, tag: i32) -> Destination<'_> {
+    fn destination(&self, plane: Plane, rank: usize, tag: i32) -> Destination {
         let context = *self.peer_contexts.get(rank).unwrap_or(&self.peer_contexts[0]);
         let address = Address { context, plane, envelope: Envelope::new(self.rank as i32, tag) };
-        Destination { context: self.id(), members: &self.peers, rank, address }
+        Destination { context: self.id(), rank, address }
     }
 }
 

@@ -83,18 +83,33 @@ impl Pml {
         self.collect(request)
     }
 
-    /// Waits until no request is pending.
+    /// [`wait`](Self::wait) for a blocking call, which cannot leave its receive posted.
+    #[inline(always)]
+    pub fn finish(&self, request: Request) -> Completion {
+        let completion = self.wait(request);
+        if completion.request == Request::NULL { completion } else { self.give_up(request) }
+    }
+
+    #[cold]
+    fn give_up(&self, stalled: Request) -> Completion {
+        self.engine.update(|engine| engine.cancel(stalled));
+        let mut completion = self.wait(stalled);
+        if std::mem::take(&mut completion.status.cancelled) {
+            completion.error =
+                Some(error!(ProcFailed, "a possible sender has failed, and that has not been acknowledged"));
+        }
+        completion
+    }
+
+    /// Waits until no request is pending, or one has met a fault: the others may then never complete.
     #[inline]
     pub fn wait_all(&self, requests: &[Request]) -> Result<()> {
-        let mut left = requests;
-        let mut is_checked = false;
+        let (mut left, mut checked_at) = (requests, None);
         self.wait_for(
             #[inline(always)]
             |engine| match skip_settled(engine, &mut left) {
-                // A bad handle must not hide behind a request that never completes.
-                Ok(false) if !std::mem::replace(&mut is_checked, true) => {
-                    let bad = left.iter().find(|&&request| engine.state.slots.readiness(request) == Readiness::Invalid);
-                    bad.map(|&request| Err(invalid(request)))
+                Ok(false) if checked_at.replace(engine.state.slots.faults) != checked_at => {
+                    find_trouble(engine, requests)
                 }
                 settled => settled.map(|all| all.then_some(())).transpose(),
             },
@@ -180,8 +195,20 @@ impl Pml {
                 });
             };
             match &mut slot.work {
-                Work::Persistent(Persistent { active, .. }) => Found::Run(if ends { active.take() } else { *active }),
-                _ if !slot.is_complete => Found::Result(Completion::invalid(request)),
+                Work::Persistent(Persistent { active, .. }) => Found::Run(*active),
+                work if !slot.is_complete => {
+                    let error = match work {
+                        Work::Posted { is_stalled: true, .. } => {
+                            error!(ProcFailedPending, "a possible sender has failed; acknowledge that, then wait again")
+                        }
+                        _ => error!(Pending, "the operation has neither completed nor failed"),
+                    };
+                    Found::Result(Completion {
+                        error: Some(error),
+                        context: slot.context,
+                        ..Completion::plain(Status::EMPTY, request)
+                    })
+                }
                 Work::External(Some(callbacks)) => Found::Callbacks(Arc::clone(callbacks)),
                 _ => {
                     let (status, error, context) = (slot.status, slot.error.clone(), slot.context);
@@ -192,7 +219,13 @@ impl Pml {
         match found {
             Found::Result(completion) => completion,
             Found::Run(None) => Completion::inactive(request),
-            Found::Run(Some(run)) => Completion { request, ..if ends { self.collect(run) } else { self.inspect(run) } },
+            Found::Run(Some(run)) => {
+                let completion = if ends { self.collect(run) } else { self.inspect(run) };
+                if completion.request == Request::NULL {
+                    self.set_run(request, None);
+                }
+                Completion { request, ..completion }
+            }
             Found::Callbacks(callbacks) => {
                 let mut status = Status::EMPTY;
                 let queried = callbacks.query(&mut status);
@@ -278,13 +311,16 @@ impl Pml {
                 }
             }
         })?;
-        let run = start().map_err(|error| (error, context))?;
+        self.set_run(request, Some(start().map_err(|error| (error, context))?));
+        Ok(())
+    }
+
+    fn set_run(&self, request: Request, run: Option<Request>) {
         self.engine.update(|engine| {
             if let Work::Persistent(persistent) = &mut engine.state.slots[request].work {
-                persistent.active = Some(run);
+                persistent.active = run;
             }
         });
-        Ok(())
     }
 
     /// A request that is pending until [`complete_external`](Self::complete_external).
@@ -306,6 +342,25 @@ impl Pml {
         })?;
         freed.map_or(Ok(()), |callbacks| callbacks.free())
     }
+}
+
+/// A bad handle or a fault, which must not hide behind a request that never completes.
+fn find_trouble(engine: &mut Engine, requests: &[Request]) -> Option<Result<()>> {
+    let slots = &mut engine.state.slots;
+    requests.iter().find_map(|&request| match slots.readiness(request) {
+        Readiness::Invalid => Some(Err(invalid(request))),
+        Readiness::Complete if slots.faults > 0 => {
+            let run = match slots.find(request)?.work {
+                Work::Persistent(Persistent { active, .. }) => active?,
+                _ => request,
+            };
+            slots
+                .find(run)
+                .filter(|slot| !slot.is_complete || slot.error.as_ref().is_some_and(Error::is_fault))
+                .map(|_| Ok(()))
+        }
+        _ => None,
+    })
 }
 
 /// Drops the leading requests that are not pending, and says whether that was all of them.

@@ -92,6 +92,8 @@ const DISCARDED: u8 = 8;
 const ASK: u8 = 9;
 const GRANT: u8 = 10;
 const REFUSE: u8 = 11;
+/// Whether it is the last, and a piece of a supervisor's note.
+pub(crate) const NOTE: u8 = 12;
 
 pub(crate) fn data_header(receive: Request) -> Header {
     Header([DATA.into(), receive.to_bits()])
@@ -127,6 +129,15 @@ impl Announcement {
     }
 }
 
+/// Why no receive will match an announcement.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Refusal {
+    Unwanted,
+    Revoked,
+    /// It belongs to a collective, and a member has failed.
+    Broken,
+}
+
 /// The frames that are not matched, and so may overtake those that wait to be sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Control {
@@ -137,7 +148,7 @@ pub(crate) enum Control {
     /// Discard this announcement unless it has been matched.
     Cancel { send: Request, address: Address },
     /// No receive will ever match this announcement.
-    Discarded { send: Request },
+    Discarded { send: Request, why: Refusal },
     /// The sender lacks this much credit for its next eager message.
     Ask { shortfall: usize },
     /// Credit for this many more bytes.
@@ -153,7 +164,7 @@ impl Control {
             Self::Pull { send, receive, len } => (plain(PULL), [send.to_bits(), receive.to_bits(), len as u64]),
             Self::Done { send } => (plain(DONE), [send.to_bits(), 0, 0]),
             Self::Cancel { send, address } => (address.header(CANCEL), [send.to_bits(), 0, 0]),
-            Self::Discarded { send } => (plain(DISCARDED), [send.to_bits(), 0, 0]),
+            Self::Discarded { send, why } => (plain(DISCARDED), [send.to_bits(), 0, why as u64]),
             Self::Ask { shortfall } => (plain(ASK), [0, 0, shortfall as u64]),
             Self::Grant { bytes } => (plain(GRANT), [0, 0, bytes as u64]),
             Self::Refuse => (plain(REFUSE), [0; 3]),
@@ -168,7 +179,9 @@ impl Control {
             PULL => Self::Pull { send, receive, len: amount },
             DONE => Self::Done { send },
             CANCEL => Self::Cancel { send, address: Address::of(header) },
-            DISCARDED => Self::Discarded { send },
+            DISCARDED => {
+                Self::Discarded { send, why: [Refusal::Unwanted, Refusal::Revoked, Refusal::Broken][amount.min(2)] }
+            }
             ASK => Self::Ask { shortfall: amount },
             GRANT => Self::Grant { bytes: amount },
             REFUSE => Self::Refuse,

@@ -63,6 +63,10 @@ pub fn raise(call: &str, anytime: bool, comm: Option<Handle<Comm>>, failure: imp
     if !anytime && let Err(wrong_phase) = ensure_running() {
         error = wrong_phase;
     }
+    // A rank that loops on calls which fail at once must still pass on what others need to hear.
+    if error.is_fault() {
+        keel_runtime::pml().progress();
+    }
     let target = target.or_else(|| Target::of_handle(comm?));
     let code = code_of(call, &error);
     target.unwrap_or_else(Target::fallback).notify(code, &error_codes::describe(call, &error));

@@ -36,7 +36,7 @@ impl<'a> Exchange<'a> {
             report(pml.wait(send), None)?;
             unless_sent.keep();
         }
-        report(pml.wait(receive), status)
+        report(pml.finish(receive), status)
     }
 
     /// `kept` lives until the send has ended.

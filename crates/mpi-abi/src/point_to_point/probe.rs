@@ -24,7 +24,7 @@ const NO_PROC: Handle<Message> = Handle::from_bits(MPI_MESSAGE_NO_PROC);
 
 fn look(source: c_int, tag: c_int, comm: &Comm, wait: bool, status: Option<&mut Status>) -> Result<bool> {
     let found = match Source::check(comm.channel(), source, tag, "tag")?.0 {
-        Some(pattern) => comm.channel().probe(pattern, wait),
+        Some(pattern) => comm.channel().probe(pattern, wait)?,
         None => Some(keel_pml::Status::FROM_NOBODY),
     };
     Ok(found.map(|found| fill(status, found)).is_some())
@@ -35,7 +35,7 @@ fn claim(source: c_int, tag: c_int, comm: &Comm, wait: bool, status: Option<&mut
         fill(status, keel_pml::Status::FROM_NOBODY);
         return Ok(NO_PROC);
     };
-    let Some(message) = comm.channel().claim(pattern, wait) else { return Ok(Handle::NULL) };
+    let Some(message) = comm.channel().claim(pattern, wait)? else { return Ok(Handle::NULL) };
     fill(status, message.status());
     Handle::new(Message(message))
 }

@@ -30,7 +30,7 @@ fn recv<C: Count>(
     status: Option<&mut Status>,
 ) -> Result<()> {
     let pml = comm.channel().pml();
-    report(pml.wait(start(buf, count, datatype, source, tag, comm)?), status)
+    report(pml.finish(start(buf, count, datatype, source, tag, comm)?), status)
 }
 
 #[export(MPI_Irecv, MPI_Irecv_c)]

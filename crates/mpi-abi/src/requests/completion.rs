@@ -126,7 +126,8 @@ fn in_status(call: &str, failures: &[(usize, usize, Error, ContextId)], statuses
         statuses.iter_mut().for_each(|status| status.error = MPI_SUCCESS);
         failures.iter().for_each(|(nth, _, error, _)| statuses[*nth].error = code_of(call, error));
     }
-    let (_, place, first, context) = &failures[0];
+    let (_, place, first, context) =
+        failures.iter().find(|it| it.2.class() != ErrorClass::Pending).unwrap_or(&failures[0]);
     Failure::on_context(error!(InStatus, "request {place} failed with {}: {first}", first.class().name()), *context)
 }
 

@@ -3,11 +3,13 @@
 //! A process numbers its contexts by itself and tells its peers, so making one takes no agreement. A slot's generation
 //! changes when it is given up, so a late message cannot reach the next tenant.
 
+use super::faults::Health;
 use crate::matching::{Posted, Unexpected};
 use crate::wire::{Address, Announcement, Plane};
 use crate::{ContextId, Request};
-use keel_base::{Result, ensure};
+use keel_base::{Members, ProcessName, Result, ensure};
 use keel_btl::Peer;
+use std::ops::{Index, IndexMut};
 
 pub(crate) const WORLD_CONTEXT: ContextId = ContextId::first_in(0);
 pub(crate) const SELF_CONTEXT: ContextId = ContextId::first_in(1);
@@ -54,13 +56,18 @@ impl Body {
 pub(crate) struct Queues {
     pub posted: Posted<Request>,
     pub unexpected: Unexpected<Arrival>,
+    /// The context is revoked, or a member has failed.
+    pub is_afflicted: bool,
 }
 
-struct Context {
+pub(crate) struct Context {
     id: ContextId,
+    /// The processes that its ranks name. None before its channel is made.
+    pub members: Members,
+    pub health: Health,
     /// By rank: one more than the peer's number, or zero before the first send. Zeros cost no memory until touched.
     peers: Vec<u32>,
-    planes: [Queues; 2],
+    pub planes: [Queues; 2],
 }
 
 pub(crate) struct Contexts {
@@ -72,7 +79,25 @@ pub(crate) struct Contexts {
 
 impl Context {
     fn new(id: ContextId) -> Self {
-        Self { id, peers: Vec::new(), planes: Default::default() }
+        Self {
+            id,
+            members: Members::from_iter([]),
+            health: Health::default(),
+            peers: Vec::new(),
+            planes: Default::default(),
+        }
+    }
+
+    /// Sends the next message to each rank down the slow path.
+    pub fn forget_peers(&mut self) {
+        self.peers = Vec::new();
+    }
+
+    pub fn remember_peer(&mut self, rank: usize, peer: Peer) {
+        if self.peers.is_empty() {
+            self.peers = vec![0; self.members.len()];
+        }
+        self.peers[rank] = peer.0 + 1;
     }
 
     fn take_unexpected(&mut self) -> impl Iterator<Item = Arrival> {
@@ -127,23 +152,43 @@ impl Contexts {
         &mut self.slots[id.slot()].planes[plane as usize]
     }
 
-    /// The queues that a frame is addressed to, unless its context has been given up.
+    /// A context, unless it has been given up.
+    #[inline(always)]
+    pub fn find(&mut self, id: ContextId) -> Option<&mut Context> {
+        self.slots.get_mut(id.slot()).filter(|context| context.id == id)
+    }
+
     #[inline(always)]
     pub fn queue_for(&mut self, address: Address) -> Option<&mut Queues> {
-        let context = self.slots.get_mut(address.context.slot()).filter(|context| context.id == address.context)?;
-        Some(&mut context.planes[address.plane as usize])
+        Some(&mut self.find(address.context)?.planes[address.plane as usize])
+    }
+
+    pub fn having(&self, member: ProcessName) -> Vec<ContextId> {
+        self.slots
+            .iter()
+            .filter(|context| context.members.rank_of(member).is_some())
+            .map(|context| context.id)
+            .collect()
     }
 
     #[inline(always)]
     pub fn known_peer(&self, id: ContextId, rank: usize) -> Option<Peer> {
-        self.slots[id.slot()].peers.get(rank)?.checked_sub(1).map(Peer)
+        self[id].peers.get(rank)?.checked_sub(1).map(Peer)
     }
+}
 
-    pub fn remember_peer(&mut self, id: ContextId, size: usize, rank: usize, peer: Peer) {
-        let peers = &mut self.slots[id.slot()].peers;
-        if peers.is_empty() {
-            *peers = vec![0; size];
-        }
-        peers[rank] = peer.0 + 1;
+impl Index<ContextId> for Contexts {
+    type Output = Context;
+
+    #[inline(always)]
+    fn index(&self, id: ContextId) -> &Context {
+        &self.slots[id.slot()]
+    }
+}
+
+impl IndexMut<ContextId> for Contexts {
+    #[inline(always)]
+    fn index_mut(&mut self, id: ContextId) -> &mut Context {
+        &mut self.slots[id.slot()]
     }
 }

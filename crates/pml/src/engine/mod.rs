@@ -5,13 +5,17 @@
 
 mod contexts;
 mod credit;
+mod faults;
+mod mail;
 mod peers;
 mod receive;
 mod rendezvous;
 mod send;
+mod send_end;
 mod slots;
 
 pub(crate) use contexts::{Arrival, SELF_CONTEXT, WORLD_CONTEXT};
+pub use mail::Event;
 pub(crate) use send::Destination;
 pub(crate) use slots::{Persistent, Readiness, Task, Work};
 
@@ -24,6 +28,7 @@ use keel_base::{Error, ProcessName, error};
 use keel_bootstrap::Job;
 use keel_btl::{Header, Offer, Peer, Sink};
 use keel_sync::Progress;
+use mail::Mail;
 use peers::Peers;
 use rendezvous::Watch;
 use slots::Slots;
@@ -46,6 +51,9 @@ pub(crate) struct State {
     in_flight: usize,
     /// No receive will be posted any more.
     finalizing: bool,
+    /// The processes known to be dead, in the order that this became known.
+    pub failures: Vec<ProcessName>,
+    pub mail: Mail,
     job: Arc<Job>,
 }
 
@@ -55,6 +63,8 @@ enum Errand {
     /// Get the data of a receive that has matched an announcement.
     Acquire(Request),
     Withdraw(Peer, Offer),
+    /// Tell the transports of a dead peer.
+    Forget(Peer),
 }
 
 impl Engine {
@@ -69,6 +79,8 @@ impl Engine {
             watch: Watch::default(),
             in_flight: 0,
             finalizing: false,
+            failures: Vec::new(),
+            mail: Mail::default(),
             job,
         };
         Self { transports, state }
@@ -78,7 +90,7 @@ impl Engine {
     pub fn cancel(&mut self, request: Request) {
         let slot = &self.state.slots[request];
         match slot.work {
-            Work::Posted { plane, pattern } if !slot.is_complete => {
+            Work::Posted { plane, pattern, .. } if !slot.is_complete => {
                 self.state.contexts.own_queue(slot.context, plane).posted.cancel(pattern, request);
                 self.state.slots.complete(request, Status::CANCELLED);
             }
@@ -92,7 +104,7 @@ impl Engine {
     pub fn begin_finalizing(&mut self) {
         self.state.finalizing = true;
         for arrival in self.state.contexts.take_all_unexpected() {
-            self.state.discard(arrival);
+            self.state.discard(arrival, self.state.indifference());
         }
     }
 
@@ -117,6 +129,7 @@ impl Engine {
                         }
                     }
                     Some(Errand::Withdraw(peer, offer)) => self.transport_to(peer).withdraw(offer),
+                    Some(Errand::Forget(peer)) => self.transports.iter().for_each(|transport| transport.forget(peer)),
                     None => break,
                 }
             }
@@ -148,6 +161,8 @@ impl State {
     fn receive_other(&mut self, peer: Peer, header: Header, payload: &[u8]) -> Option<bool> {
         let address = Address::of(header);
         match wire::kind(header) {
+            _ if self.peers[peer].has_failed => {}
+            wire::NOTE => self.on_note(peer, payload, header.0[1] != 0),
             wire::PART => return Some(self.on_part(peer, address, payload, false)),
             wire::LAST_PART => return Some(self.on_part(peer, address, payload, true)),
             wire::ANNOUNCE => self.on_announcement(peer, address, Announcement::decode(payload)?),
@@ -156,7 +171,7 @@ impl State {
                 Control::Pull { send, receive, len } => self.on_pull(send, receive, len),
                 Control::Done { send } => self.on_done(send),
                 Control::Cancel { send, address } => self.on_cancel(peer, send, address),
-                Control::Discarded { send } => self.on_discarded(send),
+                Control::Discarded { send, why } => self.on_discarded(send, why),
                 Control::Ask { shortfall } => self.on_ask(peer, shortfall),
                 Control::Grant { bytes } => self.on_grant(peer, Some(bytes)),
                 Control::Refuse => self.on_grant(peer, None),
@@ -177,7 +192,8 @@ impl Sink for State {
             return self.on_whole(peer, Address::of(header), payload);
         }
         self.receive_other(peer, header, payload).unwrap_or_else(|| {
-            self.lose(peer, &error!(Intern, "it sent a frame that this version of Keel does not know"))
+            self.lose(peer, error!(Intern, "it sent a frame that this version of Keel does not know"));
+            false
         })
     }
 
@@ -190,6 +206,6 @@ impl Sink for State {
     }
 
     fn failed(&mut self, peer: Peer, cause: Error) {
-        self.lose(peer, &cause);
+        self.lose(peer, cause);
     }
 }

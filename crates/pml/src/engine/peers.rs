@@ -6,7 +6,7 @@ use super::{Engine, Errand, State};
 use crate::Request;
 use crate::transports::Route;
 use crate::wire::Control;
-use keel_base::{Error, ProcessName, Result};
+use keel_base::{ProcessName, Result};
 use keel_btl::{Limits, Peer, Transport};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
@@ -22,10 +22,13 @@ pub(super) struct PeerState {
     /// Sends that the peer has pulled. One that ended meanwhile is skipped.
     pub streams: VecDeque<Request>,
     pub control: VecDeque<Control>,
+    pub notes: VecDeque<Vec<u8>>,
+    pub arriving_note: Vec<u8>,
     pub is_pump_scheduled: bool,
     /// The eager message that is arriving in pieces.
     pub partial: Option<Partial>,
     pub is_closed: bool,
+    pub has_failed: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -59,6 +62,9 @@ impl Peers {
                 is_pump_scheduled: false,
                 partial: None,
                 is_closed: false,
+                has_failed: false,
+                notes: VecDeque::new(),
+                arriving_note: Vec::new(),
             });
             Peer(self.states.len() as u32 - 1)
         })
@@ -94,14 +100,13 @@ impl Engine {
         Ok(*state.link.insert(Link { route, whole_limit: limits.payload.min(limits.eager), limits }))
     }
 
-    /// The link for an answer. No caller could be told if there is none.
-    pub(super) fn link_to(&mut self, peer: Peer) -> Link {
-        self.connect(peer).unwrap_or_else(|cause| self.state.lose(peer, &cause))
+    /// The link for a frame whose failure no caller could be told of.
+    pub(super) fn link_or_lose(&mut self, peer: Peer) -> Option<Link> {
+        self.connect(peer).map_err(|cause| self.state.lose(peer, cause)).ok()
     }
 
     pub(super) fn transport_to(&mut self, peer: Peer) -> &mut dyn Transport {
-        let route = self.link_to(peer).route;
-        self.transports.get(route)
+        self.transports.get(self.state.peers[peer].link.expect("offers and fetches follow a connection").route)
     }
 }
 
@@ -115,12 +120,5 @@ impl State {
         if !std::mem::replace(&mut self.peers[peer].is_pump_scheduled, true) {
             self.errands.push_back(Errand::Pump(peer));
         }
-    }
-
-    /// Ends the job: receives that wait for this peer would otherwise wait for ever.
-    #[cold]
-    pub(super) fn lose(&self, peer: Peer, cause: &Error) -> ! {
-        let message = format!("lost the connection with {}: {cause}", self.peers[peer].name);
-        self.job.abort(cause.class() as i32, &message)
     }
 }

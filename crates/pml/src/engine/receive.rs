@@ -1,9 +1,10 @@
 //! Posting receives, and matching what arrives.
 
 use super::contexts::{Arrival, Body};
+use super::faults::failure_of;
 use super::{Engine, State, Work};
 use crate::matching::{Envelope, Pattern};
-use crate::wire::{Address, Announcement, Control, Plane};
+use crate::wire::{Address, Announcement, Control, Plane, Refusal};
 use crate::{ContextId, Request, Status};
 use keel_base::error;
 use keel_btl::{Peer, store};
@@ -22,9 +23,9 @@ pub(super) enum Partial {
 impl Engine {
     #[inline(always)]
     pub fn start_receive(&mut self, context: ContextId, plane: Plane, pattern: Pattern, buffer: Buffer) -> Request {
-        let request = self.state.slots.insert(context, buffer, Work::Posted { plane, pattern });
+        let request = self.state.slots.insert(context, buffer, Work::Posted { plane, pattern, is_stalled: false });
         let queues = self.state.contexts.own_queue(context, plane);
-        if queues.unexpected.is_empty() {
+        if queues.unexpected.is_empty() && !queues.is_afflicted {
             queues.posted.push(pattern, request);
         } else {
             self.match_or_post(request, context, plane, pattern);
@@ -35,9 +36,15 @@ impl Engine {
     #[inline(never)]
     fn match_or_post(&mut self, request: Request, context: ContextId, plane: Plane, pattern: Pattern) {
         let queues = self.state.contexts.own_queue(context, plane);
-        match queues.unexpected.take(pattern) {
-            Some((envelope, arrival)) => self.receive_arrival(request, envelope, arrival),
-            None => queues.posted.push(pattern, request),
+        if let Some((envelope, arrival)) = queues.unexpected.take(pattern) {
+            self.receive_arrival(request, envelope, arrival);
+        } else if !queues.is_afflicted {
+            queues.posted.push(pattern, request);
+        } else if let Some(error) = self.state.obstacle_to_receiving(context, plane, pattern) {
+            self.state.slots.fail(request, Status::EMPTY, error);
+        } else {
+            self.state.contexts.own_queue(context, plane).posted.push(pattern, request);
+            self.state.stall_if_in_doubt(request);
         }
     }
 
@@ -57,7 +64,7 @@ impl Engine {
 
     pub fn release_context(&mut self, context: ContextId) {
         for arrival in self.state.contexts.release(context) {
-            self.state.discard(arrival);
+            self.state.discard(arrival, self.state.indifference());
         }
     }
 }
@@ -122,7 +129,14 @@ impl State {
         let Some(queues) = self.contexts.queue_for(address) else { return };
         let is_it = |it: &Arrival| it.peer == peer && it.body.data().is_err_and(|announced| announced.send == send);
         for arrival in queues.unexpected.extract(is_it) {
-            self.discard(arrival);
+            self.discard(arrival, Refusal::Unwanted);
+        }
+    }
+
+    pub(super) fn abandon_partial(&mut self, peer: Peer) {
+        if let Some(Partial::Matched { request, .. }) = self.peers[peer].partial.take() {
+            self.in_flight -= 1;
+            self.slots.fail(request, Status::EMPTY, failure_of(self.peers[peer].name));
         }
     }
 
@@ -143,16 +157,26 @@ impl State {
         if let Ok(data) = arrival.body.data() {
             self.budget.store(data.len());
         }
-        match self.contexts.queue_for(address).filter(|_| !self.finalizing) {
-            Some(queues) => queues.unexpected.push(address.envelope, arrival),
-            None => self.discard(arrival),
-        }
+        let why =
+            match self.contexts.find(address.context).map(|context| (context.health.refusal(address.plane), context)) {
+                Some((Some(why), _)) => why,
+                Some((None, context)) if !self.finalizing => {
+                    return context.planes[address.plane as usize].unexpected.push(address.envelope, arrival);
+                }
+                _ => self.indifference(),
+            };
+        self.discard(arrival, why);
     }
 
-    pub(super) fn discard(&mut self, Arrival { peer, body }: Arrival) {
+    /// What a sender is told of a context that is gone. After a fault, its revoke may be on the way to that sender.
+    pub(super) fn indifference(&self) -> Refusal {
+        if self.slots.faults == 0 { Refusal::Unwanted } else { Refusal::Revoked }
+    }
+
+    pub(super) fn discard(&mut self, Arrival { peer, body }: Arrival, why: Refusal) {
         match body.data() {
             Ok(data) => self.unstore(data.len()),
-            Err(Announcement { send, .. }) => self.tell(peer, Control::Discarded { send }),
+            Err(Announcement { send, .. }) => self.tell(peer, Control::Discarded { send, why }),
         }
     }
 

@@ -4,10 +4,11 @@
 //! be inside MPI. Or the receiver can fetch it. The transport says which to try first. If a stream stalls, the receiver
 //! fetches slices from the back until the two meet, so a sender that goes off to compute does not hold it up.
 
+use super::faults::failure_of;
 use super::{Engine, Errand, State, Work};
-use crate::Request;
 use crate::matching::Envelope;
 use crate::wire::{Announcement, Control};
+use crate::{Request, Status};
 use keel_btl::{Access, Operation, Peer, Start, store};
 use keel_datatype::Buffer;
 use std::collections::VecDeque;
@@ -55,7 +56,8 @@ impl Engine {
     pub(super) fn acquire(&mut self, request: Request) -> bool {
         let Some(&mut Incoming { peer, announcement, .. }) = self.state.incoming(request) else { return true };
         let can_fetch = announcement.offer.is_some() && self.state.slots[request].buffer.contiguous().is_some();
-        if !self.link_to(peer).limits.fetch_delay.is_zero() && can_fetch {
+        let Some(link) = self.link_or_lose(peer) else { return true };
+        if !link.limits.fetch_delay.is_zero() && can_fetch {
             self.state.watch.receives.push_back(request);
             self.state.watch.silent_since = None;
         } else {
@@ -75,7 +77,7 @@ impl Engine {
         let Some(&mut Incoming { peer, fetching: None, .. }) = self.state.incoming(request) else { return false };
         let now = Instant::now();
         let silence = now - *self.state.watch.silent_since.get_or_insert(now);
-        let is_stalled = silence > self.link_to(peer).limits.fetch_delay;
+        let is_stalled = silence > self.transport_to(peer).limits().fetch_delay;
         if is_stalled && self.fetch(request, SLICE) == Start::Refused {
             self.state.watch.forget(request);
         }
@@ -116,7 +118,7 @@ impl State {
             Incoming { peer, envelope, announcement, streamed: 0, fetched_from, fetching: None, is_pulled: false };
         slot.work = Work::Rendezvous(incoming);
         self.in_flight += 1;
-        if !self.finish_if_whole(request) {
+        if !self.finish_if_over(request) {
             self.errands.push_back(Errand::Acquire(request));
         }
     }
@@ -135,7 +137,7 @@ impl State {
         let offset = incoming.streamed;
         incoming.streamed += payload.len();
         store(payload, &self.slots[request].buffer, offset);
-        self.finish_if_whole(request);
+        self.finish_if_over(request);
     }
 
     pub(super) fn on_fetched(&mut self, request: Request, succeeded: bool) {
@@ -147,10 +149,27 @@ impl State {
                 self.pull(request);
             }
         }
-        self.finish_if_whole(request);
+        self.finish_if_over(request);
     }
 
-    fn finish_if_whole(&mut self, request: Request) -> bool {
+    /// Fails the receives from a dead peer. One that is being fetched fails when the transport has let go of it.
+    pub(super) fn abandon_rendezvous(&mut self, peer: Peer) {
+        let from_peer =
+            self.slots.pending().filter(|(_, work)| matches!(work, Work::Rendezvous(it) if it.peer == peer));
+        for request in from_peer.map(|(request, _)| request).collect::<Vec<_>>() {
+            self.finish_if_over(request);
+        }
+    }
+
+    fn finish_if_over(&mut self, request: Request) -> bool {
+        if let Some(&mut Incoming { peer, fetching: None, .. }) = self.incoming(request)
+            && self.peers[peer].has_failed
+        {
+            self.watch.forget(request);
+            self.in_flight -= 1;
+            self.slots.fail(request, Status::EMPTY, failure_of(self.peers[peer].name));
+            return true;
+        }
         let whole = self.incoming(request).filter(|it| it.fetching.is_none() && it.streamed >= it.fetched_from);
         let Some(&mut Incoming { peer, envelope, announcement, is_pulled, .. }) = whole else { return false };
         if announcement.offer.is_some() {

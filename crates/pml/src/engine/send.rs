@@ -4,11 +4,12 @@
 //! short message with nothing before it skips the backlog and needs no request.
 
 use super::credit::{Standing, cost};
+use super::faults::failure_of;
 use super::peers::Link;
-use super::{Engine, Errand, State, Work};
-use crate::wire::{self, Address, Announcement, Control};
+use super::{Engine, Errand, Work};
+use crate::wire::{self, Address, Announcement, Control, Plane, Refusal};
 use crate::{ContextId, Mode, Request, Status};
-use keel_base::{Members, Result, error};
+use keel_base::{Result, error};
 use keel_btl::{Header, Offer, Payload, Peer};
 use keel_datatype::Buffer;
 
@@ -19,26 +20,38 @@ const PIECES: usize = 4;
 
 /// Where a message goes.
 #[derive(Clone, Copy)]
-pub(crate) struct Destination<'a> {
+pub(crate) struct Destination {
     /// The sender's context.
     pub context: ContextId,
-    pub members: &'a Members,
     pub rank: usize,
     pub address: Address,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) struct Outgoing {
-    peer: Peer,
-    address: Address,
-    stage: Stage,
+    pub(super) peer: Peer,
+    pub(super) address: Address,
+    pub(super) stage: Stage,
     sent: usize,
-    offer: Option<Offer>,
-    is_cancelled: bool,
+    pub(super) offer: Option<Offer>,
+    pub(super) withdrawal: Option<Withdrawal>,
+}
+
+impl Outgoing {
+    pub(super) fn plane(&self) -> Plane {
+        self.address.plane
+    }
+}
+
+/// Why the receiver has been asked to discard an announcement.
+#[derive(Clone, Copy)]
+pub(super) enum Withdrawal {
+    Cancelled,
+    Interrupted(Refusal),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
+pub(super) enum Stage {
     /// Eager if there is credit when its turn comes.
     MayBeEager,
     /// Its credit is spent.
@@ -64,7 +77,7 @@ enum Step {
 impl Engine {
     /// Sends a contiguous message as one frame, if everything allows.
     #[inline(always)]
-    pub fn send_at_once(&mut self, to: Destination<'_>, buffer: &Buffer) -> bool {
+    pub fn send_at_once(&mut self, to: Destination, buffer: &Buffer) -> bool {
         let Some(peer) = self.state.contexts.known_peer(to.context, to.rank) else { return false };
         let (state, len) = (&mut self.state.peers[peer], buffer.len());
         let Some(link) = &state.link else { return false };
@@ -79,19 +92,28 @@ impl Engine {
         sent
     }
 
-    pub fn start_send(&mut self, to: Destination<'_>, buffer: Buffer, mode: Mode) -> Result<Request> {
-        let peer = self.resolve(to)?;
-        let is_short = buffer.len() <= self.connect(peer)?.limits.eager;
+    pub fn start_send(&mut self, to: Destination, buffer: Buffer, mode: Mode) -> Result<Request> {
+        let (peer, link) = match self.resolve(to) {
+            // A fault is for the completion to report.
+            Err(fault) if fault.is_fault() => {
+                let request = self.state.slots.insert(to.context, buffer, Work::Matched);
+                self.state.slots.fail(request, Status::EMPTY, fault);
+                return Ok(request);
+            }
+            resolved => resolved?,
+        };
+        let is_short = buffer.len() <= link.limits.eager;
         let stage = if is_short && mode == Mode::Standard { Stage::MayBeEager } else { Stage::MustAnnounce };
-        let outgoing = Outgoing { peer, address: to.address, stage, sent: 0, offer: None, is_cancelled: false };
-        if self.state.peers[peer].account.credit < cost(buffer.len()) && is_short {
-            // The credit may have come already.
-            self.transports.poll(&mut self.state);
-        }
+        let outgoing = Outgoing { peer, address: to.address, stage, sent: 0, offer: None, withdrawal: None };
+        let lacks_credit = is_short && self.state.peers[peer].account.credit < cost(buffer.len());
         let request = self.state.slots.insert(to.context, buffer, Work::Send(outgoing));
         self.state.in_flight += 1;
         self.state.peers[peer].backlog.push_back(request);
         self.state.schedule_pump(peer);
+        if lacks_credit {
+            // It may have come already.
+            self.transports.poll(&mut self.state);
+        }
         self.run_errands();
         let slot = &self.state.slots[request];
         if slot.is_complete && slot.error.is_none() {
@@ -101,27 +123,34 @@ impl Engine {
         Ok(request)
     }
 
-    fn resolve(&mut self, Destination { context, members, rank, .. }: Destination<'_>) -> Result<Peer> {
-        if let Some(peer) = self.state.contexts.known_peer(context, rank) {
-            return Ok(peer);
-        }
-        let name = members.get(rank).ok_or_else(|| error!(Rank, "there is no rank {rank} among {}", members.len()))?;
+    fn resolve(&mut self, Destination { context: id, rank, address }: Destination) -> Result<(Peer, Link)> {
+        let context = &mut self.state.contexts[id];
+        let name = context.members.get(rank).ok_or_else(|| error!(Rank, "the communicator has no rank {rank}"))?;
         let peer = self.state.peers.number(name);
-        self.state.contexts.remember_peer(context, members.len(), rank, peer);
-        Ok(peer)
+        if let Some(refusal) = context.health.refusal(address.plane) {
+            return Err(refusal.error());
+        } else if self.state.peers[peer].has_failed {
+            return Err(failure_of(name));
+        } else if !context.health.is_broken {
+            context.remember_peer(rank, peer);
+        }
+        Ok((peer, self.connect(peer)?))
     }
 
     /// Sends what is queued for a peer, as far as there is room, and says whether that was anything.
     pub(super) fn pump(&mut self, peer: Peer) -> bool {
-        if self.state.peers[peer].is_closed {
+        let is_gone = self.state.peers[peer].is_closed || self.state.peers[peer].has_failed;
+        let Some(link) = (!is_gone).then(|| self.link_or_lose(peer)).flatten() else {
             self.state.peers[peer].is_pump_scheduled = false;
             self.state.abandon_queues(peer);
             return true;
-        }
-        let link = self.link_to(peer);
+        };
         let (mut busy, mut burst) = (false, 0..STREAM_BURST);
         loop {
             let mut step = self.send_control(peer, link);
+            if step == Step::Idle {
+                step = self.send_from_notes(peer, link);
+            }
             if step == Step::Idle {
                 step = self.send_from_backlog(peer, link);
             }
@@ -144,6 +173,19 @@ impl Engine {
             return Step::NoRoom;
         }
         queue.pop_front();
+        Step::Sent
+    }
+
+    fn send_from_notes(&mut self, peer: Peer, link: Link) -> Step {
+        let notes = &mut self.state.peers[peer].notes;
+        let Some(note) = notes.front_mut() else { return Step::Idle };
+        let len = note.len().min(link.limits.payload);
+        let header = Header([wire::NOTE.into(), (len == note.len()).into()]);
+        if !self.transports.get(link.route).send(peer, header, Payload::bytes(&note[..len])) {
+            return Step::NoRoom;
+        }
+        note.drain(..len);
+        notes.pop_front_if(|note| note.is_empty());
         Step::Sent
     }
 
@@ -229,98 +271,5 @@ impl Engine {
             send.sent += piece;
             is_last
         })
-    }
-}
-
-impl State {
-    /// A send that has not completed. Frames may name one that has.
-    fn outgoing(&mut self, request: Request) -> Option<&mut Outgoing> {
-        match &mut self.slots.find(request).filter(|slot| !slot.is_complete)?.work {
-            Work::Send(send) => Some(send),
-            _ => None,
-        }
-    }
-
-    fn finish_send(&mut self, request: Request, status: Status) {
-        if let Some(&mut Outgoing { peer, offer: Some(offer), .. }) = self.outgoing(request) {
-            self.errands.push_back(Errand::Withdraw(peer, offer));
-        }
-        self.in_flight -= 1;
-        self.slots.complete(request, status);
-    }
-
-    pub(super) fn on_pull(&mut self, request: Request, receive: Request, len: usize) {
-        if let Some(send) = self.outgoing(request) {
-            send.stage = Stage::Streaming { receive, len };
-            let peer = send.peer;
-            self.peers[peer].streams.push_back(request);
-            self.schedule_pump(peer);
-        }
-    }
-
-    pub(super) fn on_done(&mut self, request: Request) {
-        if self.outgoing(request).is_some() {
-            self.finish_send(request, Status::EMPTY);
-        }
-    }
-
-    pub(super) fn on_discarded(&mut self, request: Request) {
-        let Some(send) = self.outgoing(request) else { return };
-        if send.is_cancelled {
-            return self.finish_send(request, Status::CANCELLED);
-        }
-        send.stage = Stage::Undeliverable;
-        let (peer, tag) = (send.peer, send.address.envelope.tag());
-        let (name, slot) = (self.peers[peer].name, &mut self.slots[request]);
-        slot.error = Some(error!(
-            Other,
-            "{name} finalized or freed the communicator without receiving a message of {} bytes with tag {tag}; \
-             every send needs a matching receive",
-            slot.buffer.len()
-        ));
-        self.finish_send(request, Status::EMPTY);
-    }
-
-    pub(super) fn cancel_send(&mut self, request: Request) {
-        let slot = &mut self.slots[request];
-        let Work::Send(send) = &mut slot.work else { return };
-        let Outgoing { peer, address, .. } = *send;
-        match send.stage {
-            Stage::Undeliverable => (slot.error, slot.status) = (None, Status::CANCELLED),
-            _ if slot.is_complete || send.is_cancelled => {}
-            Stage::MayBeEager | Stage::MustAnnounce => {
-                self.peers[peer].backlog.retain(|&other| other != request);
-                self.finish_send(request, Status::CANCELLED);
-                self.schedule_pump(peer);
-            }
-            Stage::Announced => {
-                send.is_cancelled = true;
-                self.tell(peer, Control::Cancel { send: request, address });
-            }
-            Stage::Eager | Stage::Streaming { .. } => {}
-        }
-    }
-
-    pub(super) fn on_closed(&mut self, peer: Peer) {
-        self.peers[peer].is_closed = true;
-        self.abandon_queues(peer);
-        if self.in_flight > 0 {
-            let to_peer = self.slots.pending().filter(|(_, work)| matches!(work, Work::Send(it) if it.peer == peer));
-            let requests: Vec<_> = to_peer.map(|(request, _)| request).collect();
-            requests.into_iter().for_each(|request| self.on_discarded(request));
-        }
-    }
-
-    /// A short message to a closed peer succeeds, as it would have a moment before the close.
-    fn abandon_queues(&mut self, peer: Peer) {
-        let state = &mut self.peers[peer];
-        state.control.clear();
-        state.streams.clear();
-        for request in std::mem::take(&mut state.backlog) {
-            match self.outgoing(request).map(|send| send.stage) {
-                Some(Stage::MayBeEager | Stage::Eager) => self.finish_send(request, Status::EMPTY),
-                _ => self.on_discarded(request),
-            }
-        }
     }
 }

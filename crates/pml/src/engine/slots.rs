@@ -33,6 +33,8 @@ pub(crate) enum Work {
     Posted {
         plane: Plane,
         pattern: Pattern,
+        /// A wait reports that a possible sender has failed, and leaves the receive posted.
+        is_stalled: bool,
     },
     /// A receive that has matched an eager message.
     Matched,
@@ -70,9 +72,11 @@ pub(crate) struct Slots {
     vacant: Vec<Request>,
     /// Counts completions, so that a waiter on many requests knows when to look again.
     pub completions: u64,
+    /// Counts the news of faults. While it is zero, nobody looks for their effects.
+    pub faults: u64,
     /// Tasks that have been woken and that no thread is polling.
     pub runnable: VecDeque<Request>,
-    /// The first failure of a detached request.
+    /// The first failure of a detached request, unless a fault caused it.
     pub unreported: Option<Error>,
 }
 
@@ -123,6 +127,7 @@ impl Slots {
             Some(Slot { is_detached: true, .. }) => Readiness::Invalid,
             Some(Slot { is_complete: true, .. }) => Readiness::Complete,
             Some(&mut Slot { work: Work::Persistent(Persistent { active, .. }), .. }) => self.readiness_of_run(active),
+            Some(Slot { work: Work::Posted { is_stalled: true, .. }, .. }) => Readiness::Complete,
             Some(_) => Readiness::Pending,
             None => match request {
                 Request::COMPLETE | Request::FROM_NOBODY => Readiness::Complete,
@@ -149,6 +154,7 @@ impl Slots {
     }
 
     pub fn fail(&mut self, request: Request, status: Status, error: Error) {
+        self.faults += u64::from(error.is_fault());
         self[request].error = Some(error);
         self.complete(request, status);
     }
@@ -166,7 +172,7 @@ impl Slots {
     fn announce_completion(&mut self, request: Request) {
         let slot = &mut self[request];
         if slot.is_detached {
-            let error = slot.error.take();
+            let error = slot.error.take().filter(|error| !error.is_fault());
             self.unreported = self.unreported.take().or(error);
             self.vacate(request);
             return;

@@ -55,6 +55,10 @@ impl Pattern {
         Self(Envelope::new(source.max(-1), tag.max(-1)).0)
     }
 
+    pub(crate) fn source(self) -> Option<usize> {
+        usize::try_from(Envelope(self.0).source()).ok()
+    }
+
     #[inline(always)]
     fn class(self) -> usize {
         (self.0 >> 63 << 1 | self.0 >> 31 & 1) as usize

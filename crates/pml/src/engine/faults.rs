@@ -1,0 +1,212 @@
+//! What a dead process or a revoked context does to this process's operations. Nothing here talks to other processes
+//! about it: spreading the news is the supervisor's job.
+//!
+//! An operation that has matched a live peer runs to its end, and an announced one waits for its receiver's answer. So
+//! no request completes while a peer or a NIC can still touch its buffer. The fast paths test nothing for faults: a
+//! send misses the emptied cache of peers, and a receive takes the branch for unexpected messages.
+
+use super::contexts::Queues;
+use super::{Engine, Errand, Event, State, Work};
+use crate::matching::Pattern;
+use crate::wire::{Plane, Refusal};
+use crate::{ContextId, Request, Status};
+use keel_base::{Error, ProcessName, error};
+use keel_btl::Peer;
+use keel_sync::Progress;
+
+/// Polls that take in what a dead process sent while it lived: enough for a full ring.
+const LAST_POLLS: usize = 64;
+
+/// A context's share of the faults.
+#[derive(Default)]
+pub(crate) struct Health {
+    pub is_revoked: bool,
+    /// A member has failed, so no collective can succeed any more.
+    pub is_broken: bool,
+    /// How many of the process's recorded failures the user has acknowledged here.
+    pub acknowledged: usize,
+    /// Contexts that are revoked and broken along with this one.
+    pub followers: Vec<ContextId>,
+}
+
+impl Health {
+    /// Why nothing can be sent or received on a plane.
+    pub fn refusal(&self, plane: Plane) -> Option<Refusal> {
+        if self.is_revoked {
+            Some(Refusal::Revoked)
+        } else {
+            (self.is_broken && plane == Plane::Internal).then_some(Refusal::Broken)
+        }
+    }
+}
+
+pub(super) fn failure_of(name: ProcessName) -> Error {
+    error!(ProcFailed, "{name} of MPI_COMM_WORLD has failed")
+}
+
+impl Refusal {
+    pub(super) fn error(self) -> Error {
+        match self {
+            Self::Revoked => error!(Revoked, "the communicator has been revoked"),
+            Self::Broken => error!(ProcFailed, "a member of the communicator has failed"),
+            Self::Unwanted => error!(Other, "the receiver has finalized or freed the communicator"),
+        }
+    }
+}
+
+impl Engine {
+    pub fn record_failure(&mut self, name: ProcessName) -> bool {
+        let peer = self.state.peers.number(name);
+        if self.state.peers[peer].has_failed {
+            return false;
+        }
+        (0..LAST_POLLS).all(|_| self.poll());
+        let is_new = self.state.bury(peer);
+        self.run_errands();
+        is_new
+    }
+
+    pub fn revoke(&mut self, context: ContextId) -> bool {
+        let is_new = self.state.afflict(context, Refusal::Revoked);
+        self.state.sweep();
+        self.run_errands();
+        is_new
+    }
+
+    pub fn acknowledge(&mut self, context: ContextId, failures: usize) {
+        let health = &mut self.state.contexts[context].health;
+        health.acknowledged = health.acknowledged.max(failures);
+        self.state.sweep();
+    }
+
+    pub fn lead(&mut self, leader: ContextId, follower: ContextId) {
+        self.state.contexts[leader].health.followers.push(follower);
+        let Health { is_revoked, is_broken, .. } = self.state.contexts[leader].health;
+        for (holds, fault) in [(is_revoked, Refusal::Revoked), (is_broken, Refusal::Broken)] {
+            if holds && self.state.afflict(follower, fault) {
+                self.state.sweep();
+            }
+        }
+    }
+}
+
+impl State {
+    /// Without a supervisor this ends the job: receives that wait for the peer would otherwise wait for ever.
+    #[cold]
+    pub(super) fn lose(&mut self, peer: Peer, cause: Error) {
+        let name = self.peers[peer].name;
+        if !self.mail.is_supervised {
+            self.job.abort(cause.class() as i32, &format!("lost the connection with {name}: {cause}"));
+        }
+        if self.bury(peer) {
+            self.report(Event::Lost { name, cause });
+        }
+    }
+
+    fn bury(&mut self, peer: Peer) -> bool {
+        if std::mem::replace(&mut self.peers[peer].has_failed, true) {
+            return false;
+        }
+        let name = self.peers[peer].name;
+        self.failures.push(name);
+        self.errands.push_back(Errand::Forget(peer));
+        self.abandon_partial(peer);
+        self.abandon_sends(peer);
+        self.abandon_rendezvous(peer);
+        for context in self.contexts.having(name) {
+            self.afflict(context, Refusal::Broken);
+        }
+        self.sweep();
+        true
+    }
+
+    /// Breaks a new context if it starts out with a dead member.
+    pub fn check_members(&mut self, context: ContextId) {
+        if self.failed_members(context, 0).next().is_some() {
+            self.afflict(context, Refusal::Broken);
+        }
+    }
+
+    /// Marks a context and its followers, and says whether that is news. A [`sweep`](Self::sweep) must follow.
+    fn afflict(&mut self, id: ContextId, fault: Refusal) -> bool {
+        let Some(context) = self.contexts.find(id) else { return false };
+        context.forget_peers();
+        let health = &mut context.health;
+        if std::mem::replace(
+            if fault == Refusal::Revoked { &mut health.is_revoked } else { &mut health.is_broken },
+            true,
+        ) {
+            return false;
+        }
+        let followers = health.followers.clone();
+        let mut unwanted = Vec::new();
+        for plane in [Plane::User, Plane::Internal] {
+            let refusal = context.health.refusal(plane);
+            let Queues { unexpected, is_afflicted, .. } = &mut context.planes[plane as usize];
+            *is_afflicted = true;
+            unwanted.extend(
+                refusal.into_iter().flat_map(|why| unexpected.extract(|_| true).into_iter().map(move |it| (it, why))),
+            );
+        }
+        unwanted.into_iter().for_each(|(arrival, why)| self.discard(arrival, why));
+        for follower in followers {
+            self.afflict(follower, fault);
+        }
+        true
+    }
+
+    /// Holds every pending operation against the faults known now.
+    fn sweep(&mut self) {
+        self.slots.faults += 1;
+        self.slots.completions += 1;
+        let pending: Vec<_> = self.slots.pending().map(|(request, _)| request).collect();
+        for request in pending {
+            let slot = &self.slots[request];
+            let context = slot.context;
+            match slot.work {
+                Work::Posted { plane, pattern, .. } => {
+                    if let Some(error) = self.obstacle_to_receiving(context, plane, pattern) {
+                        self.contexts.own_queue(context, plane).posted.cancel(pattern, request);
+                        self.slots.fail(request, Status::EMPTY, error);
+                    } else {
+                        self.stall_if_in_doubt(request);
+                    }
+                }
+                Work::Send(send) => {
+                    if let Some(why) = self.contexts.find(context).and_then(|it| it.health.refusal(send.plane())) {
+                        self.interrupt_send(request, why);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Why a receive that has found no message will never get one.
+    pub fn obstacle_to_receiving(&self, context: ContextId, plane: Plane, pattern: Pattern) -> Option<Error> {
+        let context = &self.contexts[context];
+        context.health.refusal(plane).map(Refusal::error).or_else(|| {
+            let source = context.members.get(pattern.source()?)?;
+            self.failures.contains(&source).then(|| failure_of(source))
+        })
+    }
+
+    /// Whether the sender that a wildcard waits for may be a dead process that the user has not acknowledged.
+    pub fn is_in_doubt(&self, context: ContextId, pattern: Pattern) -> bool {
+        let acknowledged = self.contexts[context].health.acknowledged;
+        pattern.source().is_none() && self.failed_members(context, acknowledged).next().is_some()
+    }
+
+    pub(super) fn stall_if_in_doubt(&mut self, request: Request) {
+        let slot = &self.slots[request];
+        if let Work::Posted { plane, pattern, .. } = slot.work {
+            self.slots[request].work =
+                Work::Posted { plane, pattern, is_stalled: self.is_in_doubt(slot.context, pattern) };
+        }
+    }
+
+    fn failed_members(&self, context: ContextId, skipped: usize) -> impl Iterator<Item = &ProcessName> {
+        let members = &self.contexts[context].members;
+        self.failures.iter().skip(skipped).filter(|&&name| members.rank_of(name).is_some())
+    }
+}

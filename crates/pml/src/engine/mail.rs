@@ -1,0 +1,64 @@
+//! Notes between the supervisors of two processes, and the events that a supervisor waits for.
+//!
+//! A note belongs to no context, needs no credit and overtakes waiting messages, so no revoke or flood can hold it up.
+
+use super::{Engine, State};
+use crate::{Request, Status};
+use keel_base::{Error, ProcessName};
+use keel_btl::Peer;
+
+/// What a supervisor is told.
+#[derive(Debug)]
+pub enum Event {
+    /// A note has come. Those of one sender come in order.
+    Note {
+        /// Its sender.
+        from: ProcessName,
+        /// What it says.
+        bytes: Vec<u8>,
+    },
+    /// A transport has lost a process, which has therefore been recorded as failed.
+    Lost {
+        /// The process.
+        name: ProcessName,
+        /// The transport's reason.
+        cause: Error,
+    },
+    /// Something outside this layer wants the supervisor's attention.
+    Nudge,
+}
+
+#[derive(Default)]
+pub(crate) struct Mail {
+    pub is_supervised: bool,
+    pub events: Vec<Event>,
+    /// Completes at the next event.
+    pub waiter: Option<Request>,
+}
+
+impl Engine {
+    pub fn send_note(&mut self, to: ProcessName, bytes: Vec<u8>) {
+        let peer = self.state.peers.number(to);
+        self.state.peers[peer].notes.push_back(bytes);
+        self.state.schedule_pump(peer);
+        self.run_errands();
+    }
+}
+
+impl State {
+    pub fn report(&mut self, event: Event) {
+        self.mail.events.push(event);
+        if let Some(waiter) = self.mail.waiter.take() {
+            self.slots.complete(waiter, Status::EMPTY);
+        }
+    }
+
+    pub(super) fn on_note(&mut self, peer: Peer, piece: &[u8], is_last: bool) {
+        let state = &mut self.peers[peer];
+        state.arriving_note.extend_from_slice(piece);
+        if is_last {
+            let note = Event::Note { from: state.name, bytes: std::mem::take(&mut state.arriving_note) };
+            self.report(note);
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! What fault tolerance needs of this layer. All of it is local, except that notes travel.
+
+use crate::engine::{Event, SELF_CONTEXT, Work};
+use crate::{Channel, ContextId, Pml, Request, Transfer};
+use keel_base::ProcessName;
+use keel_datatype::Buffer;
+
+impl Pml {
+    /// From now on a lost connection is an [`Event`], and no longer ends the job.
+    pub fn supervise(&self) {
+        self.engine.update(|engine| engine.state.mail.is_supervised = true);
+    }
+
+    /// Waits for events, and takes them all. Only one task may call it, and it must not drop the future.
+    pub async fn events(&'static self) -> Vec<Event> {
+        let next = self.engine.update(|engine| {
+            let state = &mut engine.state;
+            if state.mail.events.is_empty() {
+                *state.mail.waiter.insert(state.slots.insert(SELF_CONTEXT, Buffer::empty(), Work::External(None)))
+            } else {
+                Request::COMPLETE
+            }
+        });
+        // This request has no way to fail.
+        let _ = Transfer::new(self, Ok(next)).await;
+        self.engine.update(|engine| std::mem::take(&mut engine.state.mail.events))
+    }
+
+    /// Makes an [`Event::Nudge`].
+    pub fn nudge(&self) {
+        self.engine.update(|engine| engine.state.report(Event::Nudge));
+    }
+
+    /// Sends bytes to another process's supervisor, without waiting. They are dropped if it is gone.
+    pub fn send_note(&self, to: ProcessName, bytes: Vec<u8>) {
+        self.engine.update(|engine| engine.send_note(to, bytes));
+    }
+
+    /// Fails whatever depends on a dead process, now and later. True for the first caller, whoever else has noticed.
+    pub fn record_failure(&self, name: ProcessName) -> bool {
+        self.engine.update(|engine| engine.record_failure(name))
+    }
+
+    /// The failed processes, in the order that they were recorded in.
+    pub fn failures(&self) -> Vec<ProcessName> {
+        self.engine.update(|engine| engine.state.failures.clone())
+    }
+
+    /// Fails the present and future operations of a context. False if it was revoked before, or is gone.
+    pub fn revoke(&self, context: ContextId) -> bool {
+        self.engine.update(|engine| engine.revoke(context))
+    }
+
+    /// Polls once, and runs the tasks that are ready.
+    pub fn progress(&self) {
+        self.test_for(|_| ());
+    }
+}
+
+impl Channel {
+    /// Whether this process knows it to be revoked.
+    pub fn is_revoked(&self) -> bool {
+        self.pml().engine.update(|engine| engine.state.contexts[self.id()].health.is_revoked)
+    }
+
+    /// Lets wildcard receives wait again, although the first `count` of [`Pml::failures`] are dead.
+    pub fn acknowledge(&self, count: usize) {
+        self.pml().engine.update(|engine| engine.acknowledge(self.id(), count));
+    }
+
+    /// Makes a revoke of this channel, or the failure of one of its peers, interrupt `follower` too.
+    pub fn lead(&self, follower: &Channel) {
+        self.pml().engine.update(|engine| engine.lead(self.id(), follower.id()));
+    }
+}
