@@ -6,6 +6,8 @@ mod daemon;
 mod foreign;
 mod job;
 mod launcher;
+#[cfg(test)]
+mod properties;
 pub mod protocol;
 mod singleton;
 mod stdio;

@@ -76,6 +76,8 @@ wire! {
         8 => Failed { status: u8, reason: String },
         /// No process is left, and all output has been sent.
         9 => Finished,
+        /// The rank's MPI process is gone without finalizing. [`Report::Ended`] soon says how.
+        10 => Lost { rank: u32 },
     }
 }
 

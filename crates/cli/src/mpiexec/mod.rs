@@ -8,6 +8,8 @@ mod link;
 mod messages;
 mod node;
 mod options;
+#[cfg(test)]
+mod properties;
 mod signals;
 
 use anyhow::{Context, Result};

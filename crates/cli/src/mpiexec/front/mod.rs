@@ -13,6 +13,7 @@ use super::signals::{self, Arrivals};
 use anyhow::{Context, Result};
 use libc::{SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP, SIGTTIN, SIGUSR1, SIGUSR2};
 use output::Printer;
+use rustix::process::{Pid, WaitOptions, waitpid};
 use std::collections::HashSet;
 use std::io;
 use std::process::ExitCode;
@@ -42,6 +43,7 @@ enum Event {
 
 struct Front {
     daemon: Link,
+    daemon_pid: Pid,
     printer: Printer,
     input_taken: Sender<()>,
     verdict: Verdict,
@@ -66,6 +68,7 @@ pub fn run(plan: Plan, options: &Options) -> Result<ExitCode> {
         .spawn(move || while arrivals.next().is_ok_and(|signal| signalled.send(Event::Signal(signal)).is_ok()) {})?;
     let mut front = Front {
         daemon: Link::open(socket.try_clone()?, socket, move |report| drop(reports.send(Event::Report(report))))?,
+        daemon_pid,
         printer: Printer::start(options.tag_output, events.clone())?,
         input_taken: input::start(events)?,
         verdict,
@@ -89,7 +92,7 @@ pub fn run(plan: Plan, options: &Options) -> Result<ExitCode> {
             }
         }
     }
-    let _ = rustix::process::waitpid(Some(daemon_pid), rustix::process::WaitOptions::empty());
+    let _ = waitpid(Some(daemon_pid), WaitOptions::empty());
     Ok(front.conclude())
 }
 
@@ -98,6 +101,7 @@ impl Front {
         match event {
             Event::Report(Some(report)) => self.on_report(report),
             Event::Report(None) if !self.is_finished => {
+                super::node::kill_remains(self.daemon_pid);
                 self.verdict.fail(Cause::new(1, "the node daemon has died, and the ranks with it"));
                 self.on_report(Report::Finished);
             }
@@ -127,6 +131,7 @@ impl Front {
             }
             Report::Joined { rank } => self.verdict.joined(rank),
             Report::Finalized { rank } => self.verdict.finalized(rank),
+            Report::Lost { rank } => self.verdict.lost(rank),
             Report::Ended { rank, how } => self.verdict.ended(rank, how),
             Report::Aborted { rank, code, reason } => {
                 self.verdict.fail(Cause::new(keel_bootstrap::abort_status(code), format!("rank {rank}: {reason}")));

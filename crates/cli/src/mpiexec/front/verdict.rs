@@ -16,6 +16,10 @@ impl Cause {
     pub fn silent(status: u8) -> Self {
         Self { status, message: None }
     }
+
+    fn unfinalized(rank: u32) -> Self {
+        Self::new(1, format!("rank {rank} exited without calling MPI_Finalize"))
+    }
 }
 
 /// A wrapper script may run one MPI program after another, so joins are counted.
@@ -31,22 +35,24 @@ pub struct Verdict {
     /// Of the ranks that have ended, the one that joined least often: its joins and its number.
     least_joined: Option<(u32, u32)>,
     cause: Option<Cause>,
+    /// The rank whose loss is the first cause, until its exit status is known.
+    lost: Option<u32>,
     is_hopeless: bool,
 }
 
 impl Verdict {
     pub fn new(size: u32) -> Self {
         let ranks = vec![Rank::default(); size as usize];
-        Self { ranks, most_joins: 0, least_joined: None, cause: None, is_hopeless: false }
+        Self { ranks, most_joins: 0, least_joined: None, cause: None, lost: None, is_hopeless: false }
     }
 
     pub fn cause(&self) -> Option<&Cause> {
         self.cause.as_ref()
     }
 
-    /// Whether the remaining ranks must be ended.
+    /// Whether the remaining ranks must be ended. That waits for a lost rank's status, which it would overwrite.
     pub fn is_hopeless(&self) -> bool {
-        self.is_hopeless
+        self.is_hopeless && self.lost.is_none()
     }
 
     pub fn fail(&mut self, cause: Cause) {
@@ -65,19 +71,30 @@ impl Verdict {
         self.ranks[rank as usize].is_in_mpi = false;
     }
 
+    /// Peers may fail over a rank's death before its exit status arrives, so the loss keeps the first place for it.
+    pub fn lost(&mut self, rank: u32) {
+        if self.cause.is_none() {
+            self.lost = Some(rank);
+            self.fail(Cause::unfinalized(rank));
+        }
+    }
+
     pub fn ended(&mut self, rank: u32, how: Ending) {
         let Rank { joins, is_in_mpi } = self.ranks[rank as usize];
         let cause = match how {
             Ending::Exited { code: 0 } if !is_in_mpi => None,
-            Ending::Exited { code: 0 } | Ending::Vanished => {
-                Some(Cause::new(1, format!("rank {rank} exited without calling MPI_Finalize")))
+            Ending::Exited { code: 0 } | Ending::Vanished => Some(Cause::unfinalized(rank)),
+            Ending::Exited { code } => {
+                let when = if is_in_mpi { " without calling MPI_Finalize" } else { "" };
+                Some(Cause::new(code as u8, format!("rank {rank} exited with status {code}{when}")))
             }
-            Ending::Exited { code } => Some(Cause::new(code as u8, format!("rank {rank} exited with status {code}"))),
             Ending::Killed { signal } => {
                 Some(Cause::new(128 + signal as u8, format!("rank {rank} was killed by {}", signals::describe(signal))))
             }
         };
+        let is_first = self.lost.take_if(|lost| *lost == rank).is_some();
         if let Some(cause) = cause {
+            self.cause.take_if(|_| is_first);
             self.cause.get_or_insert(cause);
             // Nobody waits for a rank that has finalized, so the others may finish their work.
             self.is_hopeless |= is_in_mpi || joins == 0;

@@ -1,13 +1,14 @@
 //! The daemon's end of [`keel_bootstrap::protocol`]: it seats ranks, and serves their fences and look-ups.
 
-use super::family::parent_of;
+use super::family::lineage;
 use super::random;
 use crate::mpiexec::link::Link;
 use crate::mpiexec::messages::{Plan, Report};
-use keel_bootstrap::protocol::{self, Answer, Envelope, Received, Request, Seat, Ticket};
+use keel_bootstrap::protocol::{self, Answer, Envelope, Received, Request, Seat, TICKET_VARIABLE, Ticket};
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
+use rustix::io::Errno;
 use rustix::net::{AddressFamily, SocketFlags, SocketType, bind, connect, socket_with, sockopt};
-use rustix::process::Pid;
+use rustix::process::{Pid, test_kill_process};
 use std::collections::HashMap;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
@@ -24,6 +25,14 @@ struct Occupant {
     is_in_mpi: bool,
 }
 
+/// The fence that ranks are entering.
+struct Fence {
+    event: OwnedFd,
+    entered: usize,
+    /// How many joins those ranks have made, which says what MPI program they are in.
+    joins: usize,
+}
+
 pub struct Door {
     socket: OwnedFd,
     /// Connected to the door, for the ranks to inherit.
@@ -35,8 +44,11 @@ pub struct Door {
     occupants: Vec<Occupant>,
     /// The host's memory for each MPI program that the ranks run in turn, until all have it; and how many do.
     memories: HashMap<usize, (OwnedFd, usize)>,
-    /// The fence that ranks are entering, and how many have.
-    fence: Option<(OwnedFd, usize)>,
+    fence: Option<Fence>,
+    /// The most joins that a rank had made when it finalized, and that rank.
+    last_finalized: (usize, u32),
+    /// The first abort, until the daemon has seen whether a rank's death came before it.
+    abort: Option<Report>,
     published: Vec<(u32, Box<[u8]>)>,
     cards: HashMap<u32, Box<[u8]>>,
 }
@@ -72,6 +84,8 @@ impl Door {
             occupants: (0..size).map(|_| Occupant::default()).collect(),
             memories: HashMap::new(),
             fence: None,
+            last_finalized: (0, 0),
+            abort: None,
             published: Vec::new(),
             cards: HashMap::new(),
         })
@@ -85,16 +99,26 @@ impl Door {
         self.occupants.iter().enumerate().filter_map(|(rank, it)| Some((rank, it.lifeline.as_ref()?.as_fd())))
     }
 
-    /// Whether an MPI process holds the seat.
+    pub fn mpi_processes(&self) -> impl Iterator<Item = Pid> {
+        self.occupants.iter().filter(|it| it.lifeline.is_some()).filter_map(|it| it.pid)
+    }
+
+    /// Whether an MPI process holds the seat. A child that it forked may hold its lifeline for longer.
     pub fn is_seated(&self, rank: usize) -> bool {
-        self.occupants[rank].lifeline.is_some()
+        let Occupant { lifeline, pid, .. } = &self.occupants[rank];
+        lifeline.is_some() && pid.is_none_or(|pid| test_kill_process(pid) != Err(Errno::SRCH))
+    }
+
+    pub fn report_abort(&mut self, front: &mut Link) {
+        self.abort.take().iter().for_each(|abort| front.send(abort));
     }
 
     /// Frees the seat if its process is gone.
     pub fn left_without_finalizing(&mut self, rank: usize) -> bool {
+        let is_gone = !self.is_seated(rank);
         let occupant = &mut self.occupants[rank];
         let is_cut = |lifeline: &mut OwnedFd| {
-            poll(&mut [PollFd::new(lifeline, PollFlags::empty())], Some(&Timespec::default())) == Ok(1)
+            is_gone || poll(&mut [PollFd::new(lifeline, PollFlags::empty())], Some(&Timespec::default())) == Ok(1)
         };
         occupant.lifeline.take_if(is_cut);
         occupant.lifeline.is_none() && occupant.is_in_mpi
@@ -119,7 +143,7 @@ impl Door {
 
     pub fn release(&mut self, cards: Vec<(u32, Box<[u8]>)>) -> io::Result<()> {
         self.cards.extend(cards);
-        if let Some((event, _)) = self.fence.take() {
+        if let Some(Fence { event, .. }) = self.fence.take() {
             rustix::io::write(event, &1u64.to_ne_bytes())?;
         }
         Ok(())
@@ -148,9 +172,10 @@ impl Door {
                 ),
             },
             Request::Fence => {
-                let (event, entered) = match &mut self.fence {
+                let joins = self.occupants[rank as usize].joins;
+                let Fence { event, entered, .. } = match &mut self.fence {
                     Some(fence) => fence,
-                    none => none.insert((eventfd(0, EventfdFlags::CLOEXEC)?, 0)),
+                    none => none.insert(Fence { event: eventfd(0, EventfdFlags::CLOEXEC)?, entered: 0, joins }),
                 };
                 answer(Answer::Fenced, &[event.as_fd()]);
                 *entered += 1;
@@ -164,11 +189,23 @@ impl Door {
                 None => answer(Answer::Refused { reason: "it has published none".into() }, &[]),
             },
             Request::Notice { text } => front.send(&Report::Notice { text }),
-            Request::Abort { code, reason } => front.send(&Report::Aborted { rank, code, reason }),
+            Request::Abort { code, reason } => {
+                self.occupants[rank as usize].is_in_mpi = false;
+                self.abort.get_or_insert(Report::Aborted { rank, code, reason });
+            }
             Request::Finalize => {
                 self.occupants[rank as usize].is_in_mpi = false;
+                self.last_finalized = self.last_finalized.max((self.occupants[rank as usize].joins, rank));
                 front.send(&Report::Finalized { rank });
             }
+        }
+        let (joins, absentee) = self.last_finalized;
+        if self.fence.as_ref().is_some_and(|fence| fence.joins <= joins) {
+            let reason = format!(
+                "rank {absentee} finalized without entering a fence that other ranks wait in; \
+                 give all ranks the same btl parameters"
+            );
+            front.send(&Report::Failed { status: 1, reason });
         }
         Ok(())
     }
@@ -184,13 +221,18 @@ impl Door {
         let is_abandoned = self.left_without_finalizing(rank as usize);
         let (size, occupant) = (self.occupants.len(), &mut self.occupants[rank as usize]);
         if is_abandoned || occupant.lifeline.is_some() {
-            if !is_abandoned && std::iter::successors(pid, |&pid| parent_of(pid)).any(|it| Some(it) == occupant.pid) {
+            if !is_abandoned && pid.into_iter().flat_map(lineage).any(|it| Some(it) == occupant.pid) {
                 answer(Answer::Outside, &[]);
                 return Ok(());
             }
-            let fault =
-                if is_abandoned { "exited without calling MPI_Finalize" } else { "started two MPI programs at once" };
-            let reason = format!("rank {rank} {fault}");
+            let reason = if is_abandoned {
+                format!("rank {rank} exited without calling MPI_Finalize")
+            } else {
+                format!(
+                    "rank {rank} started two MPI programs at once; unset {TICKET_VARIABLE} for one that should run alone"
+                )
+            };
+            self.report_abort(front);
             front.send(&Report::Failed { status: 1, reason: reason.clone() });
             answer(Answer::Refused { reason }, &[]);
             return Ok(());

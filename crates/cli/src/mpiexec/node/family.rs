@@ -2,9 +2,14 @@
 
 use crate::mpiexec::messages::Ending;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, set_child_subreaper, wait};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::process::Child;
 use std::{fs, io};
+
+/// Fields of `/proc/PID/stat`, counted from the one after the command's name.
+const PARENT: usize = 1;
+const GROUP: usize = 2;
+const SESSION: usize = 3;
 
 /// Dropping it kills them all.
 pub struct Family {
@@ -23,10 +28,16 @@ impl Family {
         self.leaders.insert(Pid::from_child(child), self.leaders.len());
     }
 
-    pub fn signal(&self, signal: i32) {
-        for leader in self.leaders.keys() {
-            // SAFETY: the group is one of this daemon's own.
-            unsafe { libc::killpg(leader.as_raw_pid(), signal) };
+    /// Signals each rank's group, and any of the MPI processes that a wrapper has put outside those groups.
+    pub fn signal(&self, signal: i32, mpi_processes: impl IntoIterator<Item = Pid>) {
+        let strays = mpi_processes.into_iter().filter(|&pid| {
+            let is_in_a_group = |pid| relative(pid, GROUP).is_some_and(|group| self.leaders.contains_key(&group));
+            !self.leaders.contains_key(&pid) && !is_in_a_group(pid) && lineage(pid).any(|it| it == getpid())
+        });
+        let strays: Vec<_> = strays.map(Pid::as_raw_pid).collect();
+        for target in self.leaders.keys().map(|leader| -leader.as_raw_pid()).chain(strays) {
+            // SAFETY: the group or process descends from this daemon.
+            unsafe { libc::kill(target, signal) };
         }
     }
 
@@ -46,7 +57,7 @@ impl Family {
 
 impl Drop for Family {
     fn drop(&mut self) {
-        self.signal(libc::SIGKILL);
+        self.signal(libc::SIGKILL, []);
         // Each death hands that process's children to the daemon, so this works down the generations.
         while let Ok(reaped) = wait(WaitOptions::NOHANG) {
             if reaped.is_none() {
@@ -59,19 +70,40 @@ impl Drop for Family {
     }
 }
 
+/// Kills what a daemon that was itself killed has left in its session. Until the caller has reaped that daemon, no
+/// other session can have its id.
+pub fn kill_remains(daemon: Pid) {
+    let mut killed = HashSet::new();
+    // A process may fork between the listing and the kill.
+    while let remains @ [_, ..] = &*processes(|pid| relative(pid, SESSION) == Some(daemon) && killed.insert(pid)) {
+        for &pid in remains {
+            let _ = kill_process(pid, Signal::KILL);
+        }
+    }
+}
+
+/// The process itself, its parent, and so on.
+pub fn lineage(pid: Pid) -> impl Iterator<Item = Pid> {
+    std::iter::successors(Some(pid), |&pid| relative(pid, PARENT))
+}
+
 fn children() -> Vec<Pid> {
-    let me = getpid();
+    processes(|pid| relative(pid, PARENT) == Some(getpid()))
+}
+
+fn processes(mut is_wanted: impl FnMut(Pid) -> bool) -> Vec<Pid> {
     // A /proc that belongs to another PID namespace would name other processes.
-    if fs::read_link("/proc/self").is_ok_and(|pid| pid.as_os_str() != me.to_string().as_str()) {
+    if fs::read_link("/proc/self").is_ok_and(|pid| pid.as_os_str() != getpid().to_string().as_str()) {
         return Vec::new();
     }
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     let pids = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
-    pids.filter(|&pid| parent_of(pid) == Some(me)).collect()
+    pids.filter(|&pid| is_wanted(pid)).collect()
 }
 
-pub fn parent_of(pid: Pid) -> Option<Pid> {
+fn relative(pid: Pid, field: usize) -> Option<Pid> {
     let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
     let stat = String::from_utf8_lossy(&stat);
-    Pid::from_raw(stat.rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?)
+    let relative: i32 = stat.rsplit_once(')')?.1.split_whitespace().nth(field)?.parse().ok()?;
+    Pid::from_raw(relative.max(0))
 }

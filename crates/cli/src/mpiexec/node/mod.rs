@@ -12,6 +12,7 @@ use super::signals::{self, Arrivals};
 use anyhow::{Context, Result};
 use door::Door;
 use family::Family;
+pub use family::kill_remains;
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use rustix::process::Pid;
 use rustix::rand::{GetRandomFlags, getrandom};
@@ -52,7 +53,15 @@ pub fn fork(plan: Plan) -> io::Result<(Pid, UnixStream)> {
 fn serve(plan: &Plan, socket: UnixStream) -> io::Result<()> {
     // Out of mpiexec's process group and terminal, it outlives a kill of that group long enough to clean up.
     rustix::process::setsid()?;
-    signals::block_only(&[libc::SIGCHLD, libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGUSR1, libc::SIGUSR2]);
+    signals::block_only(&[
+        libc::SIGCHLD,
+        libc::SIGINT,
+        libc::SIGTERM,
+        libc::SIGHUP,
+        libc::SIGQUIT,
+        libc::SIGUSR1,
+        libc::SIGUSR2,
+    ]);
     let (orders, inbox) = mpsc::channel();
     let bell = Arc::new(eventfd(0, EventfdFlags::CLOEXEC)?);
     let rung = Arc::clone(&bell);
@@ -199,8 +208,9 @@ impl<'a> Daemon<'a> {
             Ready::Lifeline(rank) => {
                 // What the rank said before it went decides how its end is judged.
                 self.door.serve(self.front)?;
-                if self.door.left_without_finalizing(rank) {
+                if self.door.left_without_finalizing(rank) && !self.ranks[rank].is_reported {
                     self.ranks[rank].given_up_at = Some(Instant::now() + WRAPPER_GRACE);
+                    self.front.send(&Report::Lost { rank: rank as u32 });
                 }
             }
         }
@@ -209,10 +219,10 @@ impl<'a> Daemon<'a> {
 
     fn obey(&mut self, order: Order) -> io::Result<()> {
         match order {
-            Order::Signal { number } => self.family.signal(number),
+            Order::Signal { number } => self.signal(number),
             Order::End { signal, grace_ms } => {
-                self.family.signal(signal);
-                self.family.signal(libc::SIGCONT);
+                self.signal(signal);
+                self.signal(libc::SIGCONT);
                 self.kill_at = Some(Instant::now() + Duration::from_millis(grace_ms.into()));
             }
             Order::Input { bytes } => self.streams.take_input(bytes),
@@ -222,7 +232,12 @@ impl<'a> Daemon<'a> {
         Ok(())
     }
 
+    fn signal(&self, signal: i32) {
+        self.family.signal(signal, self.door.mpi_processes());
+    }
+
     fn report_ended_ranks(&mut self, now: Instant) -> Result<()> {
+        self.door.report_abort(self.front);
         for (number, rank) in self.ranks.iter_mut().enumerate().filter(|(_, rank)| !rank.is_reported) {
             let how = match &rank.ending {
                 // A wrapper may leave the MPI process running in the background.
@@ -232,6 +247,7 @@ impl<'a> Daemon<'a> {
                 None => continue,
             };
             self.door.serve(self.front)?;
+            self.door.report_abort(self.front);
             rank.is_reported = true;
             self.front.send(&Report::Ended { rank: number as u32, how });
         }

@@ -9,7 +9,7 @@ use rustix::process::{Resource, Rlimit, Signal, getrlimit, set_parent_process_de
 use rustix::thread::{CpuSet, sched_setaffinity};
 use std::os::fd::BorrowedFd;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::{env, fmt, io};
 
@@ -69,13 +69,17 @@ impl<'a> Spawner<'a> {
         let name = Path::new(&program.command[0]);
         let is_bare = !name.as_os_str().as_encoded_bytes().contains(&b'/');
         let as_in_a_shell = if is_bare { name.to_owned() } else { Path::new(&self.plan.origin).join(name) };
-        let start = |path: PathBuf| self.command(path, program, ticket, cpus).spawn();
-        let started = start(as_in_a_shell).or_else(|error| match error.kind() {
-            io::ErrorKind::NotFound => start(Path::new(&program.directory).join(name)),
+        let start = |path: &Path| self.command(path, program, ticket, cpus).spawn();
+        let in_directory = Path::new(&program.directory).join(name);
+        let started = start(&as_in_a_shell).or_else(|error| match error.kind() {
+            io::ErrorKind::NotFound => start(&in_directory),
             _ => Err(error),
         });
         Ok(started.map_err(|cause| {
             let (status, cure) = match cause.kind() {
+                io::ErrorKind::NotFound if as_in_a_shell.is_file() || in_directory.is_file() => {
+                    (126, "; its interpreter is missing: check its #! line, and that its lines do not end in CRLF")
+                }
                 io::ErrorKind::NotFound => (127, "; check its path"),
                 io::ErrorKind::PermissionDenied => (126, "; it must be an executable file"),
                 _ => (126, ""),
@@ -87,7 +91,7 @@ impl<'a> Spawner<'a> {
         })?)
     }
 
-    fn command(&self, path: PathBuf, program: &Program, ticket: Ticket, cpus: Option<CpuSet>) -> Command {
+    fn command(&self, path: &Path, program: &Program, ticket: Ticket, cpus: Option<CpuSet>) -> Command {
         let (rank, size, descriptors) = (ticket.rank.to_string(), self.plan.size().to_string(), self.descriptors);
         let mut command = Command::new(path);
         command.arg0(&program.command[0]).args(&program.command[1..]).current_dir(&program.directory);
