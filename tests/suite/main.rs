@@ -11,6 +11,7 @@ mod groups;
 mod harness;
 mod info;
 mod installation;
+mod launch;
 mod parameters;
 mod point_to_point;
 mod shared_memory;
