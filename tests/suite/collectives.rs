@@ -24,6 +24,8 @@ fn passes_with_low_thresholds(program: &str, rank_counts: &[usize]) {
 #[test]
 fn data_moves_right() {
     passes("collectives/movement", RANK_COUNTS);
+    // More than `coll_p2p_direct_ranks`, also in one group of an inter-communicator.
+    passes("collectives/movement", &[13]);
 }
 
 #[test]

@@ -39,7 +39,8 @@ impl Part<'_> {
 
     /// Only the root has a place for the `result`.
     async fn reduce(&self, of: &Reduction, root: usize, result: Option<Span<'_>>) {
-        if of.goes_by_shares(self) {
+        // Between two ranks, shares were no faster at any size up to 1 MiB.
+        if self.size() > 2 && of.goes_by_shares(self) {
             return Box::pin(self.reduce_by_shares(of, root, result)).await;
         }
         let tree = Tree::new(self.rank(), self.size(), root);

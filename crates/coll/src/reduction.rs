@@ -106,7 +106,7 @@ impl<'a> Partial<'a> {
     }
 
     /// Makes sure that the result is at home, even if there was no operand to absorb.
-    #[inline]
+    #[inline(always)]
     pub fn settle(&mut self, part: &Part<'_>) {
         if !self.is_home() {
             part.copy(&self.value.buffer(), &self.home.buffer());

@@ -14,14 +14,14 @@ const INLINE_UNITS: usize = 16;
 
 /// Room for one span. If there is no memory for it the part fails, and the span is one that no step will touch.
 pub(crate) struct Scratch {
-    inline: MaybeUninit<[Unit; INLINE_UNITS]>,
+    inline: [MaybeUninit<Unit>; INLINE_UNITS],
     heap: Vec<Unit>,
 }
 
 impl Scratch {
     #[inline]
     pub fn new() -> Self {
-        Self { inline: MaybeUninit::uninit(), heap: Vec::new() }
+        Self { inline: [const { MaybeUninit::uninit() }; _], heap: Vec::new() }
     }
 
     /// Room for packed data.
@@ -47,6 +47,11 @@ impl Scratch {
         if len <= INLINE_UNITS * UNIT {
             return self.inline.as_mut_ptr().cast();
         }
+        self.allocate(part, len)
+    }
+
+    #[inline(never)]
+    fn allocate(&mut self, part: &Part<'_>, len: usize) -> *mut u8 {
         if self.heap.try_reserve_exact(len.div_ceil(UNIT)).is_err() {
             part.fail(error!(NoMem, "no memory for {len} bytes of temporary data; pass less data in one call"));
         }

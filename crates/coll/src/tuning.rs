@@ -1,4 +1,6 @@
 //! The `coll` framework, and the thresholds between algorithms. Every rank of a job must have the same values.
+//!
+//! A default that cites no measurement is an estimate from the algorithms' counts of messages and bytes.
 
 use keel_mca::{Component, Framework, Param, Settings};
 
@@ -49,9 +51,10 @@ static REDUCE_SMALL_SHARE: Param<usize> = limit(
     16 << 10,
     "Above this size divided by the ranks, each rank of a commutative reduction collects and reduces one share.",
 );
+// Between two ranks on shared memory, whole vectors of doubles were faster up to 16 KiB, and halves from 32 KiB on.
 static ALLREDUCE_SMALL: Param<usize> = limit(
     "coll_p2p_allreduce_small",
-    8 << 10,
+    16 << 10,
     "Up to this size, an allreduce exchanges whole vectors; above it, the ranks divide the work.",
 );
 

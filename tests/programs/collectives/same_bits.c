@@ -42,7 +42,7 @@ int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
     MPI_Op ops[] = {MPI_SUM, MPI_MAX, MPI_OP_NULL};
-    int counts[] = {1, 100, 2001, 20001};
+    int counts[] = {1, 100, 2501, 20001};
     MPI_Op_create(lopsided, 1, &ops[2]);
     for (int op = 0; op < LENGTH(ops); op++)
         for (int i = 0; i < LENGTH(counts); i++)

@@ -75,7 +75,7 @@ pub fn total(count: usize, ranks: usize, name: &str) -> Result<usize> {
 }
 
 /// Blocks of one length, one after another.
-#[inline]
+#[inline(always)]
 pub fn equal_blocks(
     team: &Team,
     memory: Memory,

@@ -11,6 +11,7 @@ mod reductions;
 use crate::frame::*;
 use keel_coll::Collective;
 use keel_pml::Request;
+use std::pin::pin;
 
 /// Exports the forms of a collective. Their parameters are the function's after `team`, and then the communicator.
 macro_rules! collective {
@@ -43,9 +44,10 @@ macro_rules! collective {
 }
 use collective;
 
-#[inline]
+#[inline(always)]
 fn run(comm: &Comm, collective: &impl Collective) -> Result<()> {
-    comm.channel().pml().block_on(comm.team().begin().run(collective))
+    // Pinned here, the future is built in place and never copied.
+    comm.channel().pml().block_on(pin!(comm.team().begin().run(collective)))
 }
 
 fn start(comm: &Comm, collective: impl Collective + 'static) -> Request {

@@ -138,7 +138,7 @@ struct Operands<'a> {
 
 impl Operands<'_> {
     /// Checks them for a rank that gives and gets so many elements. `None` says that a buffer is not significant.
-    #[inline]
+    #[inline(always)]
     fn check(&self, gives: Option<usize>, gets: Option<usize>) -> Result<Reduction> {
         let datatype = self.datatype.committed("datatype")?;
         let reducer = self.op.get("op")?.reducer(self.datatype)?;

@@ -90,8 +90,13 @@ impl Memory {
     }
 
     /// Checks that `count` items of `datatype` can lie at this address.
-    #[inline]
+    #[inline(always)]
     pub fn ensure_holds(self, count: usize, datatype: &Datatype, names: &Names) -> Result<()> {
+        // The common case: one run of bytes from a real address on, too short to overflow.
+        let is_plain = datatype.is_contiguous(count) && datatype.true_lower_bound() == 0;
+        if is_plain && self.0.addr() > MPI_IN_PLACE && (count | datatype.size()) < 1 << 31 {
+            return Ok(());
+        }
         self.ensure_holds_at(0, count, datatype, names)
     }
 
