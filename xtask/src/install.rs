@@ -33,9 +33,15 @@ pub fn install(prefix: &Path) -> Result<Vec<(&'static Plugin, Build)>> {
 }
 
 fn install_plugin(plugin: &Plugin, prefix: &Path) -> Result<Build> {
-    let (build, file) = (plugin.build()?, format!("btl_{}.so", plugin.name));
+    let file = format!("btl_{}.so", plugin.name);
+    let installed = prefix.join("lib/keel").join(&file);
+    // Cargo's own output is kept back, and a first build takes a while.
+    if !installed.exists() && plugin.has_header() {
+        eprintln!("Building the {} plug-in.", plugin.name);
+    }
+    let build = plugin.build()?;
     if let Build::Done(messages) = &build {
-        write(&prefix.join("lib/keel").join(&file), &artifact(messages, &format!("lib{file}"))?, 0o755)?;
+        write(&installed, &artifact(messages, &format!("lib{file}"))?, 0o755)?;
     }
     Ok(build)
 }

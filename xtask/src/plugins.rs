@@ -43,9 +43,13 @@ impl Plugin {
         format!("--features=keel-btl-{}/native", self.name)
     }
 
+    pub fn has_header(&self) -> bool {
+        has_header(self.header)
+    }
+
     /// It is an error only if Keel's own code is at fault.
     pub fn build(&self) -> Result<Build> {
-        if !has_header(self.header) {
+        if !self.has_header() {
             return Ok(Build::Impossible(format!("the C compiler finds no <{}>", self.header)));
         }
         let mut command = cargo("build --release --message-format json-render-diagnostics --package");
