@@ -23,8 +23,15 @@ fn prints(text: &str, expected: &[&str]) {
     let allowed = sched_getaffinity(None).unwrap();
     let cpus: Vec<_> = (0..CpuSet::MAX_CPU).filter(|&cpu| allowed.is_set(cpu)).take(2).collect();
     let [a, b] = [cpus[0], cpus[1]].map(|cpu| cpu.to_string());
-    let run =
-        Run::new("unshare").args(["--user", "--map-root-user", "--mount", "sh", "-c", &[TWO_CORES, text].concat()]);
+    let run = Run::new("unshare").args([
+        "--user",
+        "--map-root-user",
+        "--mount",
+        "--cgroup",
+        "sh",
+        "-c",
+        &[TWO_CORES, text].concat(),
+    ]);
     let run = run.arg(prefix().join("bin/mpiexec")).with(|it| it.env_remove("OMP_NUM_THREADS"));
     let outcome = run.env("a", &a).env("b", &b).succeeds();
     let letters =
@@ -65,4 +72,14 @@ fn a_job_keeps_off_the_cores_of_one_in_another_network_namespace_until_that_is_k
         kill -9 $!; while grep -qs '^State:.[^Z]' /proc/$daemon/status; do sleep 0.01; done
         masks -n 2"#;
     prints(text, &["b", "ab ab", "a b"]);
+}
+
+#[test]
+fn a_job_beyond_its_cgroups_quota_is_not_bound() {
+    let text = "mount -t tmpfs tmpfs /sys/fs/cgroup; cd /sys/fs/cgroup; mkdir cpu
+        echo cpu > cgroup.controllers; echo 100000 > cpu/cpu.cfs_period_us
+        for quota in 100000 200000; do
+            echo $quota 100000 > cpu.max; echo $quota > cpu/cpu.cfs_quota_us; masks -n 2
+        done";
+    prints(text, &["ab ab", "a b"]);
 }
