@@ -5,7 +5,7 @@
 
 use crate::doorbell::Ticket;
 use crate::lock::BiasedLock;
-use crate::patience::Idleness;
+use crate::patience::{Experience, Idleness};
 use crate::{Doorbell, Patience};
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -30,6 +30,7 @@ pub struct Monitor<T> {
     lock: BiasedLock<Guarded<T>>,
     doorbell: Arc<dyn AsRef<Doorbell> + Send + Sync>,
     patience: Patience,
+    experience: Experience,
 }
 
 struct Guarded<T> {
@@ -43,7 +44,12 @@ impl<T: Progress> Monitor<T> {
     /// # Safety
     /// Neither `state` nor a closure given to the monitor may call the monitor again: the lock does not nest.
     pub unsafe fn new(state: T, doorbell: Arc<dyn AsRef<Doorbell> + Send + Sync>, patience: Patience) -> Self {
-        Self { lock: BiasedLock::new(Guarded { has_sleepers: false, state }), doorbell, patience }
+        Self {
+            lock: BiasedLock::new(Guarded { has_sleepers: false, state }),
+            doorbell,
+            patience,
+            experience: Experience::default(),
+        }
     }
 
     /// Changes the state.
@@ -99,7 +105,7 @@ impl<T: Progress> Monitor<T> {
                 ControlFlow::Break(found) => return found,
                 ControlFlow::Continue((true, _)) => (idleness, drowsy) = (Idleness::default(), false),
                 ControlFlow::Continue((_, Some(ticket))) => self.doorbell().sleep(ticket, nap),
-                ControlFlow::Continue(_) => drowsy = !idleness.pause(self.patience()),
+                ControlFlow::Continue(_) => drowsy = !idleness.pause(self.patience(), &self.experience),
             }
         }
     }

@@ -1,7 +1,18 @@
 //! How a waiter passes the time: it spins, then yields its CPU, then sleeps.
+//!
+//! A yield to another waiter comes back in a microsecond. A yield to a process that computes comes back after that
+//! process's whole time slice, whereas a sleeper that is woken preempts it. So after a slow yield, waiters go straight
+//! to sleep for a while.
 
 use crate::primitive;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
+
+/// About the shortest time slice that Linux gives.
+const SLOW_YIELD: Duration = Duration::from_micros(700);
+/// The time without yields, as a multiple of the slow one. It starts small, since one slow yield may be chance, and
+/// doubles while they recur.
+const ABSTINENCE: std::ops::RangeInclusive<u64> = 1..=64;
 
 /// How long a waiter goes on polling after the last sign of life.
 #[derive(Clone, Copy, Debug)]
@@ -12,32 +23,65 @@ pub struct Patience {
     pub yielding: Duration,
 }
 
+/// What a process's waiters have learnt about yielding. It is only advice, so races on it do no harm.
+pub(crate) struct Experience {
+    origin: Instant,
+    /// Nanoseconds from the origin.
+    abstain_until: AtomicU64,
+    factor: AtomicU64,
+}
+
+impl Default for Experience {
+    fn default() -> Self {
+        Self { origin: Instant::now(), abstain_until: 0.into(), factor: (*ABSTINENCE.start()).into() }
+    }
+}
+
+impl Experience {
+    fn now(&self) -> u64 {
+        self.origin.elapsed().as_nanos() as u64
+    }
+
+    fn record_slow_yield(&self, start: u64, end: u64) {
+        let (lost, factor) = (end - start, self.factor.load(Relaxed));
+        let recurs = start < self.abstain_until.load(Relaxed) + lost * factor;
+        let factor = if recurs { (factor * 2).min(*ABSTINENCE.end()) } else { *ABSTINENCE.start() };
+        self.factor.store(factor, Relaxed);
+        self.abstain_until.store(end + (lost * factor).min(Duration::from_secs(1).as_nanos() as u64), Relaxed);
+    }
+}
+
 /// What one waiter has used up of its patience.
 #[derive(Default)]
 pub(crate) struct Idleness {
     spins: u32,
-    yielding_since: Option<Instant>,
+    yielding_since: Option<u64>,
 }
 
 impl Idleness {
     /// Lets a moment pass, unless it is time to sleep.
     #[inline(always)]
-    pub fn pause(&mut self, patience: Patience) -> bool {
+    pub fn pause(&mut self, patience: Patience, experience: &Experience) -> bool {
         if self.spins < patience.spins {
             self.spins += 1;
             primitive::spin_loop();
             return true;
         }
-        self.give_way(patience.yielding)
+        self.give_way(patience.yielding, experience)
     }
 
     #[cold]
-    fn give_way(&mut self, limit: Duration) -> bool {
-        let now = Instant::now();
-        let patient = now - *self.yielding_since.get_or_insert(now) < limit;
-        if patient {
-            primitive::yield_now();
+    fn give_way(&mut self, limit: Duration, experience: &Experience) -> bool {
+        let start = experience.now();
+        let waited = Duration::from_nanos(start - *self.yielding_since.get_or_insert(start));
+        if waited >= limit || start < experience.abstain_until.load(Relaxed) {
+            return false;
         }
-        patient
+        primitive::yield_now();
+        let end = experience.now();
+        if Duration::from_nanos(end - start) >= SLOW_YIELD {
+            experience.record_slow_yield(start, end);
+        }
+        true
     }
 }
