@@ -1,6 +1,6 @@
 //! The `keel` command and its subcommands.
 
-use crate::info;
+use crate::{info, mpiexec};
 use anyhow::Result;
 use clap::Parser;
 use std::ffi::OsString;
@@ -12,12 +12,16 @@ use std::process::ExitCode;
 enum Keel {
     /// Show components and parameters, with the value and the origin of each
     Info(info::Options),
+    /// Look after this host's ranks for the mpiexec that started this command
+    #[command(hide = true)]
+    Daemon,
 }
 
 /// Runs the subcommand that `args` name.
 pub fn run(args: Vec<OsString>) -> Result<ExitCode> {
     match Keel::parse_from(["keel".into()].into_iter().chain(args)) {
         Keel::Info(options) => info::run(&options)?,
+        Keel::Daemon => mpiexec::serve_as_daemon()?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -13,7 +13,15 @@ static REGISTRY: Registry = Registry {
         &keel_pml::COMPONENT,
         &keel_coll::COMPONENT,
     ],
-    params: &[&keel_mca::COMPONENT_PATH, &crate::threads::DEFAULT_LEVEL, &crate::census::LIMIT],
+    params: &[
+        &keel_mca::COMPONENT_PATH,
+        &crate::threads::DEFAULT_LEVEL,
+        &crate::census::LIMIT,
+        &crate::launch::AGENT,
+        &crate::launch::FAN_OUT,
+        &crate::launch::START_TIMEOUT,
+        &crate::launch::LINK_TIMEOUT,
+    ],
 };
 
 pub(crate) static NETWORKS: Networks = Networks {

@@ -14,6 +14,7 @@ mod error_handler;
 mod group;
 mod hints;
 mod info;
+pub mod launch;
 mod phase;
 mod process;
 mod threads;

@@ -1,10 +1,10 @@
-//! What the front end and a node daemon say to each other.
+//! What the front end and a node daemon say to each other, directly or through relays.
 
 use keel_bootstrap::wire;
 use std::ffi::OsString;
 
 wire! {
-    /// A whole job.
+    /// A job, as one host is told of it.
     pub struct Plan {
         pub job: u32,
         /// What the ranks' network listeners ask for.
@@ -14,12 +14,64 @@ wire! {
         /// In the order of their ranks.
         pub programs: Vec<Program>,
         pub binding: Binding,
+        /// How many ranks the job's hosts offer to run.
+        pub slots: u32,
+        /// The host that is told, and then those that are reached through it.
+        pub hosts: Vec<Host>,
+        pub tree: Tree,
     }
 }
 
 impl Plan {
     pub fn size(&self) -> u32 {
         self.programs.iter().map(|program| program.ranks).sum()
+    }
+
+    pub fn host(&self) -> &Host {
+        &self.hosts[0]
+    }
+
+    /// The ranks of [`host`](Self::host) in ascending order, each with the number of its program.
+    pub fn local_ranks(&self) -> Vec<(u32, usize)> {
+        let ends = self.programs.iter().scan(0, |end, program| {
+            *end += program.ranks;
+            Some(*end)
+        });
+        let ends: Vec<_> = ends.collect();
+        let ranks = self.host().ranks.iter().flat_map(|&(first, count)| first..first + count);
+        ranks.map(|rank| (rank, ends.partition_point(|&end| end <= rank))).collect()
+    }
+}
+
+wire! {
+    pub struct Host {
+        pub name: String,
+        /// As ascending runs of first rank and count.
+        pub ranks: Vec<(u32, u32)>,
+    }
+}
+
+wire! {
+    /// How a relay starts the relays of other hosts, and watches them.
+    pub struct Tree {
+        pub agent: Agent,
+        /// The executable, which has the same path on every host.
+        pub keel: OsString,
+        /// What the ranks of other hosts get of mpiexec's own.
+        pub environment: Vec<(OsString, OsString)>,
+        pub fan_out: u32,
+        /// The time between heartbeats, in which the two limits are counted.
+        pub beat_ms: u32,
+        pub beats_to_start: u32,
+        pub beats_of_silence: u32,
+    }
+}
+
+wire! {
+    pub enum Agent {
+        /// ssh, or a command that likewise takes a host and a line for the shell there.
+        0 => Shell { words: Vec<String> },
+        1 => Srun,
     }
 }
 
@@ -46,7 +98,7 @@ wire! {
 }
 
 wire! {
-    /// From the front end.
+    /// From the front end. All but `Input` and `Shown` reach every daemon.
     pub enum Order {
         0 => Signal { number: i32 },
         /// Sends a signal, and after the grace kills whatever is left.
@@ -78,6 +130,8 @@ wire! {
         9 => Finished,
         /// The rank's MPI process is gone without finalizing. [`Report::Ended`] soon says how.
         10 => Lost { rank: u32 },
+        /// A relay has lost the hosts of these runs of ranks. Nothing more comes from them, and they end themselves.
+        11 => Severed { ranks: Vec<(u32, u32)>, reason: String },
     }
 }
 

@@ -1,16 +1,21 @@
 //! `mpiexec`: a front end that faces the user, and a node daemon that looks after a host's ranks.
 //!
 //! The two share nothing but the [`messages`] on a [`link`]. The daemon ends every process of the job when that link
-//! closes, so nothing is left however the front end dies.
+//! closes, so nothing is left however the front end dies. With several hosts, a tree of [`relay`]s stands between them.
 
 mod front;
+mod hosts;
 mod link;
 mod messages;
 mod node;
 mod options;
 #[cfg(test)]
 mod properties;
+mod relay;
 mod signals;
+mod tree;
+
+pub use relay::serve_as_daemon;
 
 use anyhow::{Context, Result};
 use keel_mca::{Settings, Sources};
@@ -25,15 +30,19 @@ pub fn run(args: Vec<OsString>) -> Result<ExitCode> {
             print!("{text}");
             Ok(ExitCode::SUCCESS)
         }
-        Parsed::Job(options) => front::run(plan(&options)?, &options),
+        Parsed::Job(options) => {
+            let placement = hosts::place(&options)?;
+            let starts_here = placement.starts_here;
+            front::run(&plan(&options, placement)?, starts_here, &options)
+        }
     }
 }
 
-fn plan(options: &Options) -> Result<Plan> {
+fn plan(options: &Options, placement: hosts::Placement) -> Result<Plan> {
     let prefix = crate::installation::prefix()?;
     let here = std::env::current_dir().context("cannot find the working directory")?;
-    let (mut programs, mut notices) = (Vec::new(), Vec::new());
-    for program in &options.programs {
+    let (mut programs, mut notices, mut tree) = (Vec::new(), Vec::new(), None);
+    for (program, ranks) in options.programs.iter().zip(placement.counts) {
         let mut environment = [&options.environment[..], &program.environment].concat();
         let sources = Sources::new(Some(&prefix), std::env::vars_os().chain(environment.iter().cloned()));
         let settings = Settings::load(keel_runtime::registry(), &sources.with_options(options.parameters.clone()))?;
@@ -46,7 +55,9 @@ fn plan(options: &Options) -> Result<Plan> {
         environment.extend(settings.handoff().map(|(name, value)| (name.into(), value.into())));
         let directory =
             program.directory.as_ref().or(options.directory.as_ref()).map_or(here.clone(), |it| here.join(it));
-        let ranks = program.ranks.unwrap_or_else(|| keel_bootstrap::usable_cpus() as u32);
+        if tree.is_none() {
+            tree = Some(tree::settle(&settings, &prefix)?);
+        }
         programs.push(Program { command: program.command.clone(), directory: directory.into(), environment, ranks });
     }
     let random = || node::random().context("cannot get random bytes for the job's secret");
@@ -56,5 +67,8 @@ fn plan(options: &Options) -> Result<Plan> {
         origin: here.into(),
         programs,
         binding: options.binding.clone(),
+        slots: placement.slots,
+        hosts: placement.hosts,
+        tree: tree.context("no program to run")?,
     })
 }

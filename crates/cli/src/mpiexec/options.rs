@@ -1,14 +1,13 @@
 //! The command line. Options take one dash or two, as other MPIs' users are used to, which rules out the usual parsers.
 
+use super::hosts::{self, MOST_RANKS, Mapping, Offer};
 use super::messages::Binding;
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
-
-/// Far beyond any machine; a larger count is a slip of the finger.
-const MOST_RANKS: u32 = 1 << 24;
 
 pub enum Parsed {
     Text(String),
@@ -21,6 +20,7 @@ pub struct Options {
     pub environment: Vec<(OsString, OsString)>,
     pub directory: Option<OsString>,
     pub parameters: Vec<(String, String)>,
+    pub mapping: Mapping,
     pub binding: Binding,
     pub tag_output: bool,
     pub timeout: Option<Duration>,
@@ -29,6 +29,7 @@ pub struct Options {
 #[derive(Default)]
 pub struct ProgramOptions {
     pub ranks: Option<u32>,
+    pub hosts: Vec<Offer>,
     pub environment: Vec<(OsString, OsString)>,
     pub directory: Option<OsString>,
     pub command: Vec<OsString>,
@@ -47,10 +48,45 @@ const FLAGS: &[Flag] = &[
     Flag {
         names: &["n", "np"],
         values: &["N"],
-        help: "Start N ranks of the program. Without it, one for each CPU.",
+        help: "Start N ranks of the program. Without it, one for each slot or CPU.",
         apply: |_, program, values| {
-            let ranks = text(&values[0])?.parse().ok().filter(|ranks| (1..=MOST_RANKS).contains(ranks));
-            program.ranks = Some(ranks.with_context(|| format!("give a whole number from 1 to {MOST_RANKS}"))?);
+            program.ranks = Some(hosts::count(text(&values[0])?)?);
+            Ok(())
+        },
+    },
+    Flag {
+        names: &["H", "host", "hosts"],
+        values: &["HOST[:SLOTS],..."],
+        help: "Run on these hosts.",
+        apply: |_, program, values| {
+            program.hosts.extend(hosts::from_option(text(&values[0])?)?);
+            Ok(())
+        },
+    },
+    Flag {
+        names: &["f", "hostfile", "machinefile"],
+        values: &["FILE"],
+        help: "Run on the hosts in FILE.",
+        apply: |_, program, values| {
+            program.hosts.extend(hosts::from_file(values[0].as_ref())?);
+            Ok(())
+        },
+    },
+    Flag {
+        names: &["map-by"],
+        values: &["POLICY"],
+        help: "Deal ranks to hosts by slot, core or node, or by ppr:N:node.",
+        apply: |options, _, values| {
+            options.mapping = Mapping::parse(text(&values[0])?)?;
+            Ok(())
+        },
+    },
+    Flag {
+        names: &["N", "ppn", "npernode"],
+        values: &["N"],
+        help: "Deal N ranks to each host.",
+        apply: |options, _, values| {
+            options.mapping = Mapping::PerNode(hosts::count(text(&values[0])?)?);
             Ok(())
         },
     },
@@ -132,12 +168,14 @@ pub fn parse(args: Vec<OsString>) -> Result<Parsed> {
         environment: Vec::new(),
         directory: None,
         parameters: Vec::new(),
+        mapping: Mapping::BySlot,
         binding: Binding::Automatic,
         tag_output: false,
         timeout: None,
     };
     for words in args.split(|word| word == ":") {
         let (mut program, mut words) = (ProgramOptions::default(), words.iter().cloned().peekable());
+        let mut host_flags = HashSet::<&str>::new();
         while let Some(word) = words.next_if(|word| word.as_bytes().starts_with(b"-")).filter(|word| word != "--") {
             let (spelling, attached) = split_at_equals(&word);
             let spelling = spelling.to_string_lossy();
@@ -147,12 +185,14 @@ pub fn parse(args: Vec<OsString>) -> Result<Parsed> {
                 name => FLAGS.iter().find(|flag| flag.names.contains(&name)).ok_or_else(|| unknown(&spelling, name))?,
             };
             ensure!(attached.is_none() || !flag.values.is_empty(), "{spelling} takes no value");
+            host_flags.extend(flag.names.iter().filter(|name| name.starts_with("host")).take(1));
             let values: Vec<_> =
                 attached.map(OsStr::to_owned).into_iter().chain(&mut words).take(flag.values.len()).collect();
             ensure!(values.len() == flag.values.len(), "{spelling} must be followed by {}", flag.values.join(" "));
             (flag.apply)(&mut options, &mut program, &values)
                 .with_context(|| format!("{spelling} {}", values.join(" ".as_ref()).display()))?;
         }
+        ensure!(host_flags.len() < 2, "--host and --hostfile cannot be combined; name the hosts in one of them");
         program.command = words.collect();
         ensure!(!program.command.is_empty(), "no program to run; try `mpiexec -n 4 ./program`, or `mpiexec --help`");
         if options.programs.is_empty() {
@@ -213,7 +253,7 @@ fn help() -> String {
         String::from("Usage: mpiexec [OPTIONS] PROGRAM [ARGUMENTS] [: [OPTIONS] PROGRAM [ARGUMENTS]]...\n\n");
     for flag in FLAGS {
         let names: Vec<_> = flag.names.iter().copied().map(dashed).collect();
-        let _ = writeln!(text, "  {:<38}{}", format!("{} {}", names.join(", "), flag.values.join(" ")), flag.help);
+        let _ = writeln!(text, "  {:<40}{}", format!("{} {}", names.join(", "), flag.values.join(" ")), flag.help);
     }
     text + "  -h, --help, -V, --version\n"
 }

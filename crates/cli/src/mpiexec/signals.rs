@@ -26,6 +26,18 @@ pub fn block_only(signals: &[c_int]) {
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &set_of(signals), null_mut()) };
 }
 
+/// A daemon ends when its link closes, having cleaned up, and not because it was signalled along with the ranks.
+pub fn block_for_daemon() {
+    use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    block_only(&[SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2]);
+}
+
+/// Has this process killed after so many seconds. Zero calls that off.
+pub fn die_in(seconds: u32) {
+    // SAFETY: the call only sets a timer.
+    unsafe { libc::alarm(seconds) };
+}
+
 /// Whether whoever started this process, such as `nohup`, wants the signal ignored.
 pub fn is_ignored(signal: c_int) -> bool {
     // SAFETY: with no new action the call only fills in the old one.

@@ -10,6 +10,7 @@ use super::link::Link;
 use super::messages::{Order, Plan, Report};
 use super::options::Options;
 use super::signals::{self, Arrivals};
+use super::{node, relay};
 use anyhow::{Context, Result};
 use libc::{SIGCONT, SIGHUP, SIGINT, SIGKILL, SIGPIPE, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP, SIGTTIN, SIGUSR1, SIGUSR2};
 use output::Printer;
@@ -55,12 +56,17 @@ struct Front {
     fatal_signal: Option<i32>,
 }
 
-pub fn run(plan: Plan, options: &Options) -> Result<ExitCode> {
+/// `starts_here` says that the plan's first host is this one.
+pub fn run(plan: &Plan, starts_here: bool, options: &Options) -> Result<ExitCode> {
     let relayed: Vec<_> = RELAYED.into_iter().filter(|&signal| !signals::is_ignored(signal)).collect();
     // With SIGTTIN blocked, reading the terminal from the background fails instead of stopping the job.
     signals::block_only(&[&relayed[..], &[SIGTTIN]].concat());
     let verdict = Verdict::new(plan.size());
-    let (daemon_pid, socket) = super::node::fork(plan).context("cannot start the node daemon")?;
+    let (daemon_pid, socket) = node::fork(|socket| match plan.hosts.len() {
+        1 if starts_here => node::serve(plan, socket),
+        _ => relay::serve_as_root(plan, starts_here, socket),
+    })
+    .context("cannot start the node daemon")?;
 
     let (events, inbox) = mpsc::channel();
     let (reports, signalled, arrivals) = (events.clone(), events.clone(), Arrivals::of(&relayed)?);
@@ -101,7 +107,7 @@ impl Front {
         match event {
             Event::Report(Some(report)) => self.on_report(report),
             Event::Report(None) if !self.is_finished => {
-                super::node::kill_remains(self.daemon_pid);
+                node::kill_remains(self.daemon_pid);
                 self.verdict.fail(Cause::new(1, "the node daemon has died, and the ranks with it"));
                 self.on_report(Report::Finished);
             }
@@ -132,6 +138,7 @@ impl Front {
             Report::Joined { rank } => self.verdict.joined(rank),
             Report::Finalized { rank } => self.verdict.finalized(rank),
             Report::Lost { rank } => self.verdict.lost(rank),
+            Report::Severed { ranks, reason } => self.verdict.severed(&ranks, reason),
             Report::Ended { rank, how } => self.verdict.ended(rank, how),
             Report::Aborted { rank, code, reason } => {
                 self.verdict.fail(Cause::new(keel_bootstrap::abort_status(code), format!("rank {rank}: {reason}")));

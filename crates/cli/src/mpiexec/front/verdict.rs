@@ -79,6 +79,15 @@ impl Verdict {
         }
     }
 
+    /// The hosts of these runs of ranks are gone, and no more will be heard of how those ended.
+    pub fn severed(&mut self, ranks: &[(u32, u32)], reason: String) {
+        let is_among = |lost: &mut u32| ranks.iter().any(|&(first, count)| (first..first + count).contains(lost));
+        if self.lost.take_if(is_among).is_some() {
+            self.cause = None;
+        }
+        self.fail(Cause::new(1, reason));
+    }
+
     pub fn ended(&mut self, rank: u32, how: Ending) {
         let Rank { joins, is_in_mpi } = self.ranks[rank as usize];
         let cause = match how {

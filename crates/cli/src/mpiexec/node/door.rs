@@ -18,6 +18,8 @@ const BATCH: usize = 4096;
 
 #[derive(Default)]
 struct Occupant {
+    rank: u32,
+    app_number: u32,
     lifeline: Option<OwnedFd>,
     pid: Option<Pid>,
     /// How many MPI programs have had this seat.
@@ -39,8 +41,7 @@ pub struct Door {
     _way_in: OwnedFd,
     ticket: Ticket,
     seat: Seat,
-    /// The first rank of each program.
-    program_starts: Vec<u32>,
+    /// By ascending rank. The daemon names one by its place here.
     occupants: Vec<Occupant>,
     /// The host's memory for each MPI program that the ranks run in turn, until all have it; and how many do.
     memories: HashMap<usize, (OwnedFd, usize)>,
@@ -69,19 +70,18 @@ impl Door {
             secret: plan.secret,
             size,
             app_number: 0,
-            universe_size: size.max(host_cpus),
-            host_ranks: vec![(0, size)],
+            universe_size: size.max(plan.slots),
+            host_ranks: plan.host().ranks.clone(),
             host_cpus,
             pids: (std::process::id(), 0),
         };
-        let starts = plan.programs.iter().scan(0, |next, program| Some(std::mem::replace(next, *next + program.ranks)));
+        let vacant = |(rank, program)| Occupant { rank, app_number: program as u32, ..Occupant::default() };
         Ok(Self {
             socket,
             _way_in: way_in,
             ticket: Ticket { rank: 0, descriptor, inode, door: name, secret: random()? },
             seat,
-            program_starts: starts.collect(),
-            occupants: (0..size).map(|_| Occupant::default()).collect(),
+            occupants: plan.local_ranks().into_iter().map(vacant).collect(),
             memories: HashMap::new(),
             fence: None,
             last_finalized: (0, 0),
@@ -96,7 +96,7 @@ impl Door {
     }
 
     pub fn lifelines(&self) -> impl Iterator<Item = (usize, BorrowedFd<'_>)> {
-        self.occupants.iter().enumerate().filter_map(|(rank, it)| Some((rank, it.lifeline.as_ref()?.as_fd())))
+        self.occupants.iter().enumerate().filter_map(|(place, it)| Some((place, it.lifeline.as_ref()?.as_fd())))
     }
 
     pub fn mpi_processes(&self) -> impl Iterator<Item = Pid> {
@@ -104,8 +104,8 @@ impl Door {
     }
 
     /// Whether an MPI process holds the seat. A child that it forked may hold its lifeline for longer.
-    pub fn is_seated(&self, rank: usize) -> bool {
-        let Occupant { lifeline, pid, .. } = &self.occupants[rank];
+    pub fn is_seated(&self, place: usize) -> bool {
+        let Occupant { lifeline, pid, .. } = &self.occupants[place];
         lifeline.is_some() && pid.is_none_or(|pid| test_kill_process(pid) != Err(Errno::SRCH))
     }
 
@@ -114,9 +114,9 @@ impl Door {
     }
 
     /// Frees the seat if its process is gone.
-    pub fn left_without_finalizing(&mut self, rank: usize) -> bool {
-        let is_gone = !self.is_seated(rank);
-        let occupant = &mut self.occupants[rank];
+    pub fn left_without_finalizing(&mut self, place: usize) -> bool {
+        let is_gone = !self.is_seated(place);
+        let occupant = &mut self.occupants[place];
         let is_cut = |lifeline: &mut OwnedFd| {
             is_gone || poll(&mut [PollFd::new(lifeline, PollFlags::empty())], Some(&Timespec::default())) == Ok(1)
         };
@@ -133,9 +133,9 @@ impl Door {
             };
             if let Some(Envelope { secret, rank, request }) = message
                 && secret == self.ticket.secret
-                && rank < self.seat.size
+                && let Ok(place) = self.occupants.binary_search_by_key(&rank, |it| it.rank)
             {
-                self.handle(rank, request, descriptors, sender, front)?;
+                self.handle(place, request, descriptors, sender, front)?;
             }
         }
         Ok(())
@@ -151,13 +151,13 @@ impl Door {
 
     fn handle(
         &mut self,
-        rank: u32,
+        place: usize,
         request: Request,
         descriptors: Vec<OwnedFd>,
         sender: Option<Pid>,
         front: &mut Link,
     ) -> io::Result<()> {
-        let mut descriptors = descriptors.into_iter();
+        let (rank, mut descriptors) = (self.occupants[place].rank, descriptors.into_iter());
         let asker = descriptors.next();
         // A rank that has died since it asked needs no answer.
         let answer = |answer: Answer, enclosed: &[BorrowedFd<'_>]| {
@@ -165,14 +165,14 @@ impl Door {
         };
         match request {
             Request::Join => match descriptors.next() {
-                Some(lifeline) => self.admit(rank, lifeline, sender, answer, front)?,
+                Some(lifeline) => self.admit(place, lifeline, sender, answer, front)?,
                 None => answer(
                     Answer::Refused { reason: "mpiexec has run out of open files; raise ulimit -Hn".into() },
                     &[],
                 ),
             },
             Request::Fence => {
-                let joins = self.occupants[rank as usize].joins;
+                let joins = self.occupants[place].joins;
                 let Fence { event, entered, .. } = match &mut self.fence {
                     Some(fence) => fence,
                     none => none.insert(Fence { event: eventfd(0, EventfdFlags::CLOEXEC)?, entered: 0, joins }),
@@ -190,12 +190,12 @@ impl Door {
             },
             Request::Notice { text } => front.send(&Report::Notice { text }),
             Request::Abort { code, reason } => {
-                self.occupants[rank as usize].is_in_mpi = false;
+                self.occupants[place].is_in_mpi = false;
                 self.abort.get_or_insert(Report::Aborted { rank, code, reason });
             }
             Request::Finalize => {
-                self.occupants[rank as usize].is_in_mpi = false;
-                self.last_finalized = self.last_finalized.max((self.occupants[rank as usize].joins, rank));
+                self.occupants[place].is_in_mpi = false;
+                self.last_finalized = self.last_finalized.max((self.occupants[place].joins, rank));
                 front.send(&Report::Finalized { rank });
             }
         }
@@ -212,14 +212,15 @@ impl Door {
 
     fn admit(
         &mut self,
-        rank: u32,
+        place: usize,
         lifeline: OwnedFd,
         pid: Option<Pid>,
         answer: impl Fn(Answer, &[BorrowedFd<'_>]),
         front: &mut Link,
     ) -> io::Result<()> {
-        let is_abandoned = self.left_without_finalizing(rank as usize);
-        let (size, occupant) = (self.occupants.len(), &mut self.occupants[rank as usize]);
+        let is_abandoned = self.left_without_finalizing(place);
+        let (size, occupant) = (self.occupants.len(), &mut self.occupants[place]);
+        let Occupant { rank, app_number, .. } = *occupant;
         if is_abandoned || occupant.lifeline.is_some() {
             if !is_abandoned && pid.into_iter().flat_map(lineage).any(|it| Some(it) == occupant.pid) {
                 answer(Answer::Outside, &[]);
@@ -238,12 +239,11 @@ impl Door {
             return Ok(());
         }
         let turn = occupant.joins;
-        *occupant = Occupant { lifeline: Some(lifeline), pid, joins: turn + 1, is_in_mpi: true };
+        *occupant = Occupant { rank, app_number, lifeline: Some(lifeline), pid, joins: turn + 1, is_in_mpi: true };
         let (memory, holders) = match self.memories.remove(&turn) {
             Some(memory) => memory,
             None => (keel_bootstrap::new_host_memory()?, 0),
         };
-        let app_number = self.program_starts.partition_point(|&start| start <= rank) as u32 - 1;
         let pids = (self.seat.pids.0, Pid::as_raw(pid) as u32);
         answer(Answer::Welcome { seat: Seat { app_number, pids, ..self.seat.clone() } }, &[memory.as_fd()]);
         if holders + 1 < size {

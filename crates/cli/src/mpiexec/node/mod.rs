@@ -35,8 +35,8 @@ pub fn random() -> io::Result<u128> {
     Ok(u128::from_ne_bytes(bytes))
 }
 
-/// Starts this host's daemon, and returns its pid and the link to it. The caller must have no other thread.
-pub fn fork(plan: Plan) -> io::Result<(Pid, UnixStream)> {
+/// Starts a daemon or a relay, and returns its pid and the link to it. The caller must have no other thread.
+pub fn fork(serve: impl FnOnce(UnixStream) -> io::Result<()>) -> io::Result<(Pid, UnixStream)> {
     let (ours, theirs) = UnixStream::pair()?;
     signals::restore_default(libc::SIGCHLD);
     // SAFETY: with a single thread, the child is a whole copy of this process.
@@ -44,24 +44,17 @@ pub fn fork(plan: Plan) -> io::Result<(Pid, UnixStream)> {
         ..0 => Err(io::Error::last_os_error()),
         0 => {
             drop(ours);
-            std::process::exit(serve(&plan, theirs).is_err().into())
+            // Out of its parent's process group and terminal, it outlives a kill of that group long enough to clean up.
+            let session = rustix::process::setsid();
+            signals::block_for_daemon();
+            std::process::exit((session.is_err() || serve(theirs).is_err()).into())
         }
         pid => Ok((Pid::from_raw(pid).ok_or(io::ErrorKind::InvalidData)?, ours)),
     }
 }
 
-fn serve(plan: &Plan, socket: UnixStream) -> io::Result<()> {
-    // Out of mpiexec's process group and terminal, it outlives a kill of that group long enough to clean up.
-    rustix::process::setsid()?;
-    signals::block_only(&[
-        libc::SIGCHLD,
-        libc::SIGINT,
-        libc::SIGTERM,
-        libc::SIGHUP,
-        libc::SIGQUIT,
-        libc::SIGUSR1,
-        libc::SIGUSR2,
-    ]);
+/// Runs the ranks of the plan's first host.
+pub fn serve(plan: &Plan, socket: UnixStream) -> io::Result<()> {
     let (orders, inbox) = mpsc::channel();
     let bell = Arc::new(eventfd(0, EventfdFlags::CLOEXEC)?);
     let rung = Arc::clone(&bell);
@@ -77,7 +70,7 @@ fn serve(plan: &Plan, socket: UnixStream) -> io::Result<()> {
     Ok(())
 }
 
-/// What a ready descriptor means.
+/// What a ready descriptor means. Within the daemon, a rank goes by its place among the host's.
 #[derive(Clone, Copy)]
 enum Ready {
     Orders,
@@ -90,6 +83,8 @@ enum Ready {
 
 #[derive(Default)]
 struct Rank {
+    /// In the job.
+    number: u32,
     /// How the process that the daemon started has ended.
     ending: Option<Ending>,
     /// When to stop waiting for that, since the MPI process is gone.
@@ -118,19 +113,18 @@ impl<'a> Daemon<'a> {
         orders: Receiver<Option<Order>>,
         orders_bell: Arc<OwnedFd>,
     ) -> Result<Self> {
-        let size = plan.size() as usize;
-        let spawner = spawn::Spawner::new(plan)?;
-        let (cpus, claims) = binding::choose(&plan.binding, size, spawner.threads_per_rank())?;
+        let local = plan.local_ranks();
+        let spawner = spawn::Spawner::new(plan, &local)?;
+        let (cpus, claims) = binding::choose(&plan.binding, local.len(), spawner.threads_per_rank())?;
         let door = Door::open(plan).context("cannot open the socket that ranks join through")?;
         let child_signals = Arrivals::of(&[libc::SIGCHLD])?;
         let (mut family, mut streams) = (Family::found()?, Streams::default());
-        let programs = plan.programs.iter().flat_map(|program| std::iter::repeat_n(program, program.ranks as usize));
-        for (rank, program) in programs.enumerate() {
-            let mut child = spawner.spawn(program, door.ticket(rank as u32), cpus.get(rank).copied())?;
+        for (place, &(rank, program)) in local.iter().enumerate() {
+            let mut child = spawner.spawn(&plan.programs[program], door.ticket(rank), cpus.get(place).copied())?;
             family.add(&child);
-            streams.add(rank as u32, &mut child)?;
+            streams.add(rank, &mut child)?;
         }
-        let ranks = (0..size).map(|_| Rank::default()).collect();
+        let ranks = local.iter().map(|&(number, _)| Rank { number, ..Rank::default() }).collect();
         Ok(Self {
             front,
             orders,
@@ -210,7 +204,7 @@ impl<'a> Daemon<'a> {
                 self.door.serve(self.front)?;
                 if self.door.left_without_finalizing(rank) && !self.ranks[rank].is_reported {
                     self.ranks[rank].given_up_at = Some(Instant::now() + WRAPPER_GRACE);
-                    self.front.send(&Report::Lost { rank: rank as u32 });
+                    self.front.send(&Report::Lost { rank: self.ranks[rank].number });
                 }
             }
         }
@@ -238,10 +232,10 @@ impl<'a> Daemon<'a> {
 
     fn report_ended_ranks(&mut self, now: Instant) -> Result<()> {
         self.door.report_abort(self.front);
-        for (number, rank) in self.ranks.iter_mut().enumerate().filter(|(_, rank)| !rank.is_reported) {
+        for (place, rank) in self.ranks.iter_mut().enumerate().filter(|(_, rank)| !rank.is_reported) {
             let how = match &rank.ending {
                 // A wrapper may leave the MPI process running in the background.
-                Some(Ending::Exited { code: 0 }) if self.door.is_seated(number) => continue,
+                Some(Ending::Exited { code: 0 }) if self.door.is_seated(place) => continue,
                 Some(ending) => ending.clone(),
                 None if rank.given_up_at.is_some_and(|time| time <= now) => Ending::Vanished,
                 None => continue,
@@ -249,7 +243,7 @@ impl<'a> Daemon<'a> {
             self.door.serve(self.front)?;
             self.door.report_abort(self.front);
             rank.is_reported = true;
-            self.front.send(&Report::Ended { rank: number as u32, how });
+            self.front.send(&Report::Ended { rank: rank.number, how });
         }
         Ok(())
     }

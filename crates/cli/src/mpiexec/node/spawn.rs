@@ -34,24 +34,27 @@ impl std::error::Error for CannotRun {}
 
 pub struct Spawner<'a> {
     plan: &'a Plan,
+    /// As [`Plan::local_ranks`].
+    local: &'a [(u32, usize)],
     /// The user's limit on descriptors, which the daemon raises for itself alone.
     descriptors: Rlimit,
 }
 
 impl<'a> Spawner<'a> {
-    pub fn new(plan: &'a Plan) -> Result<Self> {
+    pub fn new(plan: &'a Plan, local: &'a [(u32, usize)]) -> Result<Self> {
         let descriptors = getrlimit(Resource::Nofile);
-        let (size, most) = (plan.size(), descriptors.maximum.unwrap_or(u64::MAX));
-        let needed = u64::from(size) * DESCRIPTORS_PER_RANK + OTHER_DESCRIPTORS;
+        let (size, most) = (local.len() as u64, descriptors.maximum.unwrap_or(u64::MAX));
+        let needed = size * DESCRIPTORS_PER_RANK + OTHER_DESCRIPTORS;
         ensure!(
             needed <= most,
             "{size} ranks on one host need {needed} open files, but the limit (ulimit -Hn) is {most}; raise it, or start fewer"
         );
         setrlimit(Resource::Nofile, Rlimit { current: descriptors.maximum, ..descriptors })?;
-        for Program { directory, .. } in &plan.programs {
+        for ranks in local.chunk_by(|a, b| a.1 == b.1) {
+            let directory = &plan.programs[ranks[0].1].directory;
             ensure!(Path::new(directory).is_dir(), "there is no directory {}; check --wdir", directory.display());
         }
-        Ok(Self { plan, descriptors })
+        Ok(Self { plan, local, descriptors })
     }
 
     /// What `OMP_NUM_THREADS` says, so that a rank's threads are not bound to one core.
@@ -92,7 +95,7 @@ impl<'a> Spawner<'a> {
     }
 
     fn command(&self, path: &Path, program: &Program, ticket: Ticket, cpus: Option<CpuSet>) -> Command {
-        let (rank, size, descriptors) = (ticket.rank.to_string(), self.plan.size().to_string(), self.descriptors);
+        let (place, descriptors) = (self.local.partition_point(|local| local.0 < ticket.rank), self.descriptors);
         let mut command = Command::new(path);
         command.arg0(&program.command[0]).args(&program.command[1..]).current_dir(&program.directory);
         if program.directory != self.plan.origin {
@@ -100,10 +103,10 @@ impl<'a> Spawner<'a> {
         }
         command.envs(program.environment.iter().cloned()).env(TICKET_VARIABLE, ticket.to_string());
         command.envs([
-            ("KEEL_RANK", &rank),
-            ("KEEL_LOCAL_RANK", &rank),
-            ("KEEL_SIZE", &size),
-            ("KEEL_LOCAL_SIZE", &size),
+            ("KEEL_RANK", ticket.rank.to_string()),
+            ("KEEL_LOCAL_RANK", place.to_string()),
+            ("KEEL_SIZE", self.plan.size().to_string()),
+            ("KEEL_LOCAL_SIZE", self.local.len().to_string()),
         ]);
         command.stdin(if ticket.rank == 0 { Stdio::piped() } else { Stdio::null() });
         command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
