@@ -140,9 +140,7 @@ impl Front {
             Report::Lost { rank } => self.verdict.lost(rank),
             Report::Severed { ranks, reason } => self.verdict.severed(&ranks, reason),
             Report::Ended { rank, how } => self.verdict.ended(rank, how),
-            Report::Aborted { rank, code, reason } => {
-                self.verdict.fail(Cause::new(keel_bootstrap::abort_status(code), format!("rank {rank}: {reason}")));
-            }
+            Report::Aborted { rank, code, reason } => self.verdict.aborted(rank, code, &reason),
             Report::Failed { status, reason } => self.verdict.fail(Cause::new(status, reason)),
             Report::Fenced { cards } => self.daemon.send(&Order::Release { cards }),
             Report::Finished => {

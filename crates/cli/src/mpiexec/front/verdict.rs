@@ -2,6 +2,7 @@
 
 use crate::mpiexec::messages::Ending;
 use crate::mpiexec::signals;
+use keel_base::ErrorClass;
 
 pub struct Cause {
     pub status: u8,
@@ -37,13 +38,15 @@ pub struct Verdict {
     cause: Option<Cause>,
     /// The rank whose loss is the first cause, until its exit status is known.
     lost: Option<u32>,
+    /// The cause is only a rank's abort over a peer's death, of which another host may yet tell.
+    is_echo: bool,
     is_hopeless: bool,
 }
 
 impl Verdict {
     pub fn new(size: u32) -> Self {
         let ranks = vec![Rank::default(); size as usize];
-        Self { ranks, most_joins: 0, least_joined: None, cause: None, lost: None, is_hopeless: false }
+        Self { ranks, most_joins: 0, least_joined: None, cause: None, lost: None, is_echo: false, is_hopeless: false }
     }
 
     pub fn cause(&self) -> Option<&Cause> {
@@ -60,6 +63,21 @@ impl Verdict {
         self.is_hopeless = true;
     }
 
+    pub fn aborted(&mut self, rank: u32, code: i32, reason: &str) {
+        let is_echo = code == ErrorClass::ProcFailed as i32;
+        if !is_echo {
+            self.forget_echo();
+        }
+        self.is_echo |= is_echo && self.cause.is_none();
+        self.fail(Cause::new(keel_bootstrap::abort_status(code), format!("rank {rank}: {reason}")));
+    }
+
+    fn forget_echo(&mut self) {
+        if std::mem::take(&mut self.is_echo) {
+            self.cause = None;
+        }
+    }
+
     pub fn joined(&mut self, rank: u32) {
         let rank = &mut self.ranks[rank as usize];
         *rank = Rank { joins: rank.joins + 1, is_in_mpi: true };
@@ -73,6 +91,7 @@ impl Verdict {
 
     /// Peers may fail over a rank's death before its exit status arrives, so the loss keeps the first place for it.
     pub fn lost(&mut self, rank: u32) {
+        self.forget_echo();
         if self.cause.is_none() {
             self.lost = Some(rank);
             self.fail(Cause::unfinalized(rank));
@@ -81,6 +100,7 @@ impl Verdict {
 
     /// The hosts of these runs of ranks are gone, and no more will be heard of how those ended.
     pub fn severed(&mut self, ranks: &[(u32, u32)], reason: String) {
+        self.forget_echo();
         let is_among = |lost: &mut u32| ranks.iter().any(|&(first, count)| (first..first + count).contains(lost));
         if self.lost.take_if(is_among).is_some() {
             self.cause = None;

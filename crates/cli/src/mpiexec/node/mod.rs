@@ -199,22 +199,33 @@ impl<'a> Daemon<'a> {
                     self.ranks[rank].ending = Some(ending);
                 }
             }
-            Ready::Lifeline(rank) => {
+            Ready::Lifeline(place) => {
                 // What the rank said before it went decides how its end is judged.
                 self.door.serve(self.front)?;
-                if self.door.left_without_finalizing(rank) && !self.ranks[rank].is_reported {
-                    self.ranks[rank].given_up_at = Some(Instant::now() + WRAPPER_GRACE);
-                    self.front.send(&Report::Lost { rank: self.ranks[rank].number });
-                }
+                self.look_for_loss(place);
             }
         }
         Ok(())
+    }
+
+    /// A rank that goes after the order to end is no loss.
+    fn look_for_loss(&mut self, place: usize) {
+        let rank = &mut self.ranks[place];
+        if self.door.left_without_finalizing(place) && !rank.is_reported && rank.given_up_at.is_none() {
+            rank.given_up_at = Some(Instant::now() + WRAPPER_GRACE);
+            if self.kill_at.is_none() {
+                self.front.send(&Report::Lost { rank: rank.number });
+            }
+        }
     }
 
     fn obey(&mut self, order: Order) -> io::Result<()> {
         match order {
             Order::Signal { number } => self.signal(number),
             Order::End { signal, grace_ms } => {
+                // The order may follow from a death here that another host noticed first.
+                self.door.serve(self.front)?;
+                (0..self.ranks.len()).for_each(|place| self.look_for_loss(place));
                 self.signal(signal);
                 self.signal(libc::SIGCONT);
                 self.kill_at = Some(Instant::now() + Duration::from_millis(grace_ms.into()));

@@ -17,6 +17,9 @@ use std::{env, fmt, io};
 const DESCRIPTORS_PER_RANK: u64 = 3;
 const OTHER_DESCRIPTORS: u64 = 32;
 
+/// With these, an MPI program that a rank starts would try to join whatever launcher started mpiexec.
+const OUTER_LAUNCHERS: [&str; 3] = ["PMI_FD", "PMI_PORT", "PMIX_RANK"];
+
 /// A program that would not start, with the status that a shell gives for that.
 #[derive(Debug)]
 pub struct CannotRun {
@@ -102,6 +105,9 @@ impl<'a> Spawner<'a> {
             command.env("PWD", &program.directory);
         }
         command.envs(program.environment.iter().cloned()).env(TICKET_VARIABLE, ticket.to_string());
+        for name in OUTER_LAUNCHERS {
+            command.env_remove(name);
+        }
         command.envs([
             ("KEEL_RANK", ticket.rank.to_string()),
             ("KEEL_LOCAL_RANK", place.to_string()),
