@@ -1,6 +1,6 @@
 //! The installation under test, and the programs compiled against it. Each is made once in a run of the suite.
 
-use crate::tool;
+use crate::{Run, tool};
 use std::collections::BTreeMap;
 use std::env;
 use std::fs;
@@ -66,4 +66,13 @@ pub fn compile(program: &str) -> PathBuf {
         fs::rename(new, &executable).unwrap();
     });
     executable
+}
+
+/// A directory with the plug-in `unix`, built from this source against the installed header.
+pub fn plug_in(source: &str) -> TempDir {
+    let folder = scratch();
+    let compiler = Run::new("cc").args(["-shared", "-fPIC", "-Wall", "-Werror", "-I"]).arg(prefix().join("include"));
+    compiler.arg(root().join(source)).arg("-o").arg(folder.path().join("btl_unix.so")).succeeds();
+    fs::copy(root().join("examples/transport/btl_unix.conf"), folder.path().join("btl_unix.conf")).unwrap();
+    folder
 }

@@ -7,7 +7,7 @@ mod installation;
 mod isolation;
 mod run;
 
-pub use installation::{compile, has_tool, prefix, root, scratch};
+pub use installation::{compile, has_tool, plug_in, prefix, root, scratch};
 pub use run::{Outcome, Run, Running};
 
 /// Runs a test program once for each number of ranks. Every run must succeed.

@@ -25,7 +25,8 @@ pub struct Run {
     command: Command,
     /// The program of a job and its arguments, which must follow all of mpiexec's options.
     program: Vec<OsString>,
-    isolated: bool,
+    /// The job's launcher is not Keel's, and so has no `--mca`.
+    is_foreign: bool,
     limit: Duration,
     captured: [File; 2],
 }
@@ -43,15 +44,17 @@ impl Run {
         let captured = [temporary_file(), temporary_file()];
         command.stdout(captured[0].try_clone().unwrap()).stderr(captured[1].try_clone().unwrap());
         command.stdin(Stdio::null()).process_group(0);
-        Self { command, program: Vec::new(), isolated: true, limit: TIME_LIMIT, captured }
+        Self { command, program: Vec::new(), is_foreign: false, limit: TIME_LIMIT, captured }
     }
 
     /// `mpiexec -n RANKS EXECUTABLE`, with the launcher and the flags that the environment asks for.
     pub fn job(executable: &Path, ranks: usize) -> Self {
-        let launcher = words_in("KEEL_TEST_LAUNCHER");
-        let words = [&launcher[..], &[prefix().join("bin/mpiexec").into()], &words_in("KEEL_TEST_FLAGS")].concat();
+        let mut mpiexec = words_in("KEEL_TEST_MPIEXEC");
+        let is_foreign = !mpiexec.is_empty();
+        mpiexec.extend((!is_foreign).then(|| prefix().join("bin/mpiexec").into()));
+        let words = [words_in("KEEL_TEST_LAUNCHER"), mpiexec, words_in("KEEL_TEST_FLAGS")].concat();
         let run = Self::new(&words[0]).args(&words[1..]).args(["-n", &ranks.to_string()]);
-        Self { program: vec![executable.into()], isolated: launcher.is_empty(), ..run }
+        Self { program: vec![executable.into()], is_foreign, ..run }
     }
 
     /// Adds an argument; in a job, for the program.
@@ -73,9 +76,13 @@ impl Run {
         self.with(|command| command.args(options))
     }
 
-    /// Adds `--mca NAME VALUE`.
+    /// Sets a parameter: with `--mca`, or in the environment under another launcher.
     pub fn mca(self, name: &str, value: &str) -> Self {
-        self.options(["--mca", name, value])
+        if self.is_foreign {
+            self.env(&format!("KEEL_MCA_{name}"), value)
+        } else {
+            self.options(["--mca", name, value])
+        }
     }
 
     /// Sets an environment variable.
@@ -104,7 +111,7 @@ impl Run {
     /// Starts it.
     #[track_caller]
     pub fn spawn(mut self) -> Running {
-        if self.isolated {
+        if words_in("KEEL_TEST_LAUNCHER").is_empty() {
             isolation::isolate(&mut self.command);
         }
         let command = self.command.args(self.program);

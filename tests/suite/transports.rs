@@ -7,15 +7,6 @@ use tempfile::TempDir;
 
 const LOADED: &str = "the probe is loaded";
 
-/// A directory with the plug-in `unix`, built from this source against the installed header.
-fn plug_in(source: &str) -> TempDir {
-    let folder = scratch();
-    let compiler = Run::new("cc").args(["-shared", "-fPIC", "-Wall", "-Werror", "-I"]).arg(prefix().join("include"));
-    compiler.arg(root().join(source)).arg("-o").arg(folder.path().join("btl_unix.so")).succeeds();
-    fs::copy(root().join("examples/transport/btl_unix.conf"), folder.path().join("btl_unix.conf")).unwrap();
-    folder
-}
-
 fn probe() -> TempDir {
     plug_in("tests/programs/transports/btl_probe.c")
 }
