@@ -1,7 +1,7 @@
 //! The parts of a frame, and the copies into and out of one.
 
+use crate::copy::{UNCACHED_FROM, copy, copy_uncached};
 use keel_datatype::Buffer;
-use std::ptr;
 
 /// The two words that lead every frame. Their meaning is the upper layer's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -106,6 +106,15 @@ impl<'a> Payload<'a> {
     }
 }
 
+/// [`store`] for a piece of a message that has `total` bytes.
+pub fn store_piece(bytes: &[u8], buffer: &Buffer, offset: usize, total: usize) {
+    match buffer.contiguous().filter(|_| total >= UNCACHED_FROM && offset + bytes.len() <= buffer.len()) {
+        // SAFETY: the piece lies within the buffer, whose memory is valid while it is in use.
+        Some(start) => unsafe { copy_uncached(bytes.as_ptr(), start.add(offset), bytes.len()) },
+        None => store(bytes, buffer, offset),
+    }
+}
+
 /// Copies received bytes to `offset` in a buffer's packed form. Whatever lies past the buffer's end is left out.
 #[inline(always)]
 pub fn store(bytes: &[u8], buffer: &Buffer, offset: usize) {
@@ -117,43 +126,5 @@ pub fn store(bytes: &[u8], buffer: &Buffer, offset: usize) {
             None if len > 0 => buffer.unpack(offset, bytes.as_ptr(), len),
             None => {}
         }
-    }
-}
-
-/// From here on the string instruction wins: it writes whole lines without first fetching them from the core that read
-/// them last. Between distant cores, 64 KiB cross a ring in 4 µs with it and in 10 µs with vector stores.
-#[cfg(target_arch = "x86_64")]
-const STRING_COPY_FROM: usize = 1024;
-
-/// `memcpy`, without the call for the sizes of most messages.
-#[inline(always)]
-unsafe fn copy(from: *const u8, to: *mut u8, len: usize) {
-    // SAFETY: each arm stays within `len` bytes of both pointers, which the caller vouches for.
-    unsafe {
-        match len {
-            8..=16 => copy_ends::<8>(from, to, len),
-            4..8 => copy_ends::<4>(from, to, len),
-            17..=32 => copy_ends::<16>(from, to, len),
-            0 => {}
-            #[cfg(target_arch = "x86_64")]
-            STRING_COPY_FROM.. => std::arch::asm!(
-                "rep movsb",
-                inout("rcx") len => _,
-                inout("rsi") from => _,
-                inout("rdi") to => _,
-                options(nostack, preserves_flags),
-            ),
-            _ => ptr::copy_nonoverlapping(from, to, len),
-        }
-    }
-}
-
-/// Copies from `N` to `2 * N` bytes as two blocks that may overlap.
-#[inline(always)]
-unsafe fn copy_ends<const N: usize>(from: *const u8, to: *mut u8, len: usize) {
-    // SAFETY: `len` is at least `N`, so both blocks are in range.
-    unsafe {
-        ptr::copy_nonoverlapping(from, to, N);
-        ptr::copy_nonoverlapping(from.add(len - N), to.add(len - N), N);
     }
 }

@@ -6,13 +6,14 @@
 mod access;
 #[cfg(any(test, feature = "conformance"))]
 pub mod conformance;
+mod copy;
 mod frame;
 pub mod loopback;
 mod site;
 mod transport;
 
 pub use access::{Access, Offer, Operation, Start};
-pub use frame::{Header, Payload, store};
+pub use frame::{Header, Payload, store, store_piece};
 pub use site::{Contact, LONGEST_ADDRESS, Secret, Site};
 pub use transport::{Limits, Peer, Sink, Transport, Wakeup};
 

@@ -9,7 +9,7 @@ use super::{Engine, Errand, State, Work};
 use crate::matching::Envelope;
 use crate::wire::{Announcement, Control};
 use crate::{Request, Status};
-use keel_btl::{Access, Operation, Peer, Start, store};
+use keel_btl::{Access, Operation, Peer, Start, store_piece};
 use keel_datatype::Buffer;
 use std::collections::VecDeque;
 use std::time::Instant;
@@ -134,9 +134,9 @@ impl State {
     pub(super) fn on_data(&mut self, request: Request, payload: &[u8]) {
         self.watch.silent_since = None;
         let Some(incoming) = self.incoming(request) else { return };
-        let offset = incoming.streamed;
+        let (offset, total) = (incoming.streamed, incoming.announcement.len);
         incoming.streamed += payload.len();
-        store(payload, &self.slots[request].buffer, offset);
+        store_piece(payload, &self.slots[request].buffer, offset, total);
         self.finish_if_over(request);
     }
 
