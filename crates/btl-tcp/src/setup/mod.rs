@@ -1,0 +1,120 @@
+//! Making connections: exactly one for a pair, whichever end dials and even if both do.
+//!
+//! A listener welcomes the first dial that proves itself and drops its own. Only when both ends have sent their proofs
+//! could each welcome the other's, and then the lower name's dial wins. So a pair connects even if only one direction
+//! is open.
+
+mod dial;
+pub(crate) mod door;
+pub(crate) mod handshake;
+mod line;
+
+use crate::socket::{self, Bell};
+use dial::Dial;
+use door::Door;
+use handshake::{CROSSED, WELCOME};
+use keel_base::{ProcessName, Result, error};
+use keel_btl::{Secret, Site};
+use line::Line;
+use rustc_hash::FxHashSet;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+use std::net::SocketAddr;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// The most that a caller gets for its handshake.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// A process to connect to.
+pub(crate) struct Target {
+    pub name: ProcessName,
+    pub secret: Secret,
+    /// The best first.
+    pub addresses: Vec<SocketAddr>,
+}
+
+/// The pair's socket, or why there will be none.
+pub(crate) type Outcome = (ProcessName, Result<OwnedFd>);
+
+type Watched<'a> = (&'a OwnedFd, PollFlags);
+
+/// The sockets that have something to report.
+struct Ready(FxHashSet<RawFd>);
+
+impl Ready {
+    fn has(&self, socket: &OwnedFd) -> bool {
+        self.0.contains(&socket.as_raw_fd())
+    }
+}
+
+pub(crate) struct Setup {
+    site: Arc<dyn Site>,
+    door: Door,
+    dials: Vec<Dial>,
+    /// The peers that have had their outcome. None gets a second.
+    settled: FxHashSet<ProcessName>,
+    timeout: Duration,
+}
+
+impl Setup {
+    pub fn new(site: Arc<dyn Site>, listener: OwnedFd, timeout: Duration) -> Result<Self, Errno> {
+        let door = Door::new(listener, PATIENCE.min(timeout))?;
+        Ok(Self { site, door, dials: Vec::new(), settled: FxHashSet::default(), timeout })
+    }
+
+    pub fn dial(&mut self, target: Target) {
+        if !self.settled.contains(&target.name) {
+            self.dials.push(Dial::new(target, self.timeout, Instant::now()));
+        }
+    }
+
+    /// Neither dials this peer nor admits it from now on.
+    pub fn settle(&mut self, name: ProcessName) {
+        self.settled.insert(name);
+        self.dials.retain(|dial| dial.target.name != name);
+    }
+
+    /// Waits for something to do, but not past the bell or the deadline, and does it.
+    pub fn advance(&mut self, bell: &Bell, deadline: Instant) -> Vec<Outcome> {
+        let (ready, now) = (self.wait(bell, deadline), Instant::now());
+        let mut outcomes = Vec::new();
+        self.dials.retain_mut(|dial| {
+            let outcome = dial.advance(&*self.site, &ready, now);
+            outcome.map(|outcome| outcomes.push((dial.target.name, outcome))).is_none()
+        });
+        self.settled.extend(outcomes.iter().map(|(name, _)| name));
+        for (name, line) in self.door.advance(&*self.site, &ready, now) {
+            outcomes.extend(self.judge(name, line));
+        }
+        let tune = |socket| match socket::tune(&socket, self.timeout) {
+            Ok(()) => Ok(socket),
+            Err(cause) => Err(error!(Other, "cannot set the socket's options: {cause}")),
+        };
+        outcomes.into_iter().map(|(name, outcome)| (name, outcome.and_then(tune))).collect()
+    }
+
+    fn wait(&self, bell: &Bell, latest: Instant) -> Ready {
+        let deadline = self.dials.iter().filter_map(Dial::deadline).chain(self.door.deadline()).fold(latest, Ord::min);
+        let watched = self.dials.iter().flat_map(Dial::watched).chain(self.door.watched());
+        let mut watched: Vec<_> = watched.map(|(socket, events)| PollFd::new(socket, events)).collect();
+        watched.push(PollFd::new(bell, PollFlags::IN));
+        // After a failure nothing is marked as ready, and the caller comes again.
+        _ = poll(&mut watched, deadline.saturating_duration_since(Instant::now()).try_into().ok().as_ref());
+        Ready(watched.iter().filter(|it| !it.revents().is_empty()).map(|it| it.as_fd().as_raw_fd()).collect())
+    }
+
+    fn judge(&mut self, name: ProcessName, line: Line) -> Option<Outcome> {
+        let has_proved = self.dials.iter().any(|dial| dial.target.name == name && dial.has_proved());
+        if self.settled.contains(&name) || has_proved && self.site.name() < name {
+            // The dialler takes a hang-up in the same way.
+            _ = line.say(&[CROSSED]);
+            return None;
+        }
+        line.say(&[WELCOME]).ok()?;
+        self.settle(name);
+        let affordable = self.door.restore_spare().map_err(|cause| error!(Other, "{}", socket::explain(cause)));
+        Some((name, affordable.map(|()| line.socket)))
+    }
+}

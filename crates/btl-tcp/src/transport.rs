@@ -1,0 +1,167 @@
+//! Opening the transport, and its face to the layer above.
+
+use crate::config::Config;
+use crate::courier::{Courier, Order, queue};
+use crate::interfaces::{self, Interface};
+use crate::links::{Links, Locate};
+use crate::setup::{Setup, Target};
+use crate::socket;
+use crate::stream::LARGEST_PAYLOAD;
+use keel_base::{ProcessName, Result, error};
+use keel_btl::{Access, Contact, Header, Limits, Offer, Payload, Peer, Sink, Site, Start, Transport, Wakeup};
+use keel_datatype::Buffer;
+use keel_mca::Settings;
+use rustix::event::epoll;
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+/// The transport.
+pub struct Tcp {
+    links: Arc<Mutex<Links>>,
+    epoll: Arc<OwnedFd>,
+    courier: Option<JoinHandle<()>>,
+    eager: usize,
+    description: String,
+}
+
+/// Starts to listen, and publishes where. A job that lies on one host listens on loopback alone.
+pub fn open(site: Arc<dyn Site>, settings: &Settings) -> Result<Tcp> {
+    let config = Config::read(settings)?;
+    let cannot = |what: &str, cause: io::Error| {
+        let cause = rustix::io::Errno::from_io_error(&cause).map_or_else(|| cause.to_string(), socket::explain);
+        error!(Other, "cannot {what}: {cause}")
+    };
+    let all = interfaces::of_this_host().map_err(|cause| cannot("list the network interfaces", cause))?;
+    let mut chosen = config.filter.select(&all)?;
+    let loopback = all.iter().find(|interface| interface.is_loopback());
+    let is_on_one_host =
+        (0..site.job_size() as u32).all(|index| site.is_on_this_host(ProcessName { index, ..site.name() }));
+    let only = Some(&chosen[0]).filter(|first| first.is_loopback()).or(loopback.filter(|_| is_on_one_host)).cloned();
+    let (listener, port) = socket::listen(only.as_ref().map(|only| only.subnet.address), config.ports.clone())?;
+    chosen = only.map_or(chosen, |only| vec![only]);
+
+    let addresses: Vec<_> = chosen.iter().map(|interface| SocketAddr::new(interface.subnet.address, port)).collect();
+    site.publish(&interfaces::encode(&addresses));
+    let description = chosen.iter().map(Interface::to_string).collect::<Vec<_>>().join(", ");
+    let locate = locator(Arc::clone(&site), loopback.map(|loopback| loopback.subnet.address), all.clone());
+    Tcp::start(site, listener, locate, &config, description).map_err(|cause| cannot("start its thread", cause))
+}
+
+fn locator(site: Arc<dyn Site>, loopback: Option<IpAddr>, own: Vec<Interface>) -> Locate {
+    Box::new(move |name| {
+        let Contact { address, secret } = site.contact(name)?;
+        let addresses = interfaces::decode(&address);
+        let mut addresses =
+            addresses.ok_or_else(|| error!(Other, "its TCP address is unreadable; use one Keel on all hosts"))?;
+        interfaces::order(&mut addresses, &own);
+        if let Some(loopback) = loopback.filter(|_| site.is_on_this_host(name) && !addresses[0].ip().is_loopback()) {
+            addresses.insert(0, SocketAddr::new(loopback, addresses[0].port()));
+        }
+        Ok(Target { name, secret, addresses })
+    })
+}
+
+impl Tcp {
+    fn start(
+        site: Arc<dyn Site>,
+        listener: OwnedFd,
+        locate: Locate,
+        config: &Config,
+        description: String,
+    ) -> io::Result<Self> {
+        let epoll = Arc::new(epoll::create(epoll::CreateFlags::CLOEXEC)?);
+        let ((order_poster, orders), (outcomes, outcome_collector)) = (queue()?, queue()?);
+        let links = Arc::new(Mutex::new(Links::new(Arc::clone(&epoll), locate, order_poster, outcome_collector)?));
+        let setup = Setup::new(site, listener, config.timeout)?;
+        let courier =
+            Courier { setup, links: Arc::clone(&links), orders, outcomes, timeout: config.timeout }.start()?;
+        Ok(Self { links, epoll, courier: Some(courier), eager: config.eager, description })
+    }
+
+    #[inline]
+    fn links(&self) -> MutexGuard<'_, Links> {
+        self.links.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn stop_courier(&mut self) {
+        if let Some(courier) = self.courier.take() {
+            self.links().orders.post(Order::Stop);
+            courier.join().expect("the courier does not panic");
+        }
+    }
+}
+
+impl Drop for Tcp {
+    fn drop(&mut self) {
+        self.stop_courier();
+    }
+}
+
+impl Transport for Tcp {
+    fn limits(&self) -> Limits {
+        Limits { payload: LARGEST_PAYLOAD, eager: self.eager, fetch_delay: Duration::ZERO, needs_fence: true }
+    }
+
+    fn description(&self) -> String {
+        self.description.clone()
+    }
+
+    /// Only trying can tell whether a route exists.
+    fn reaches(&self, _name: ProcessName) -> Result<()> {
+        Ok(())
+    }
+
+    fn connect(&mut self, peer: Peer, name: ProcessName) -> Result<()> {
+        self.links().introduce(peer, name);
+        Ok(())
+    }
+
+    fn send(&mut self, peer: Peer, header: Header, payload: Payload<'_>) -> bool {
+        self.links().send(peer, header, payload)
+    }
+
+    fn poll(&mut self, sink: &mut dyn Sink) -> bool {
+        self.links().poll(sink)
+    }
+
+    fn wakeup(&self) -> Wakeup<'_> {
+        Wakeup::Descriptor(self.epoll.as_fd())
+    }
+
+    fn prepare_to_sleep(&mut self) -> bool {
+        self.links().prepare_to_sleep()
+    }
+
+    fn offer(&mut self, peer: Peer, buffer: &Buffer) -> Option<Offer> {
+        self.links().offers.make(peer, buffer)
+    }
+
+    fn withdraw(&mut self, offer: Offer) {
+        self.links().offers.withdraw(offer);
+    }
+
+    fn access(&mut self, access: Access) -> Start {
+        self.links().access(access)
+    }
+
+    fn forget(&mut self, peer: Peer) {
+        self.links().forget(peer);
+    }
+
+    fn counters(&self, report: &mut dyn FnMut(&str, u64)) {
+        report("connections", self.links().connection_count() as u64);
+    }
+
+    fn is_flushed(&self) -> bool {
+        self.links().is_flushed()
+    }
+
+    fn close(&mut self) {
+        self.stop_courier();
+        self.links().close();
+    }
+}
