@@ -10,6 +10,7 @@ static REGISTRY: Registry = Registry {
         &keel_btl_shm::COMPONENT,
         &keel_btl_plugin::bundled::verbs::COMPONENT,
         &keel_btl_plugin::bundled::ofi::COMPONENT,
+        &keel_btl_tcp::COMPONENT,
         &keel_pml::COMPONENT,
         &keel_coll::COMPONENT,
     ],
@@ -25,8 +26,14 @@ static REGISTRY: Registry = Registry {
 };
 
 pub(crate) static NETWORKS: Networks = Networks {
-    built_in: &[],
-    open: |component, site, settings| Ok(Box::new(keel_btl_plugin::load(component, site, settings)?)),
+    built_in: &[&keel_btl_tcp::COMPONENT],
+    open: |component, site, settings| {
+        if *component == keel_btl_tcp::COMPONENT {
+            Ok(Box::new(keel_btl_tcp::open(site, settings)?))
+        } else {
+            Ok(Box::new(keel_btl_plugin::load(component, site, settings)?))
+        }
+    },
 };
 
 /// Every framework, component and parameter.
