@@ -1,5 +1,6 @@
 //! The receiving end of the link from one process.
 
+use crate::cells::Cells;
 use crate::ring::{INLINE, Popped, Reader, Shape};
 use crate::segment::Segment;
 use keel_base::Result;
@@ -41,7 +42,7 @@ impl Inbound {
 
     /// Hands a batch of frames to the sink. After an error the link is useless.
     #[inline(always)]
-    pub fn drain<S: Sink + ?Sized>(&mut self, segment: &Segment, sink: &mut S) -> Result<()> {
+    pub fn drain<S: Sink + ?Sized>(&mut self, segment: &Segment, cells: &mut [Cells], sink: &mut S) -> Result<()> {
         self.lively = true;
         let peer = self.peer;
         for _ in 0..BATCH {
@@ -54,6 +55,13 @@ impl Inbound {
                 // The writer of a long message may be waiting for just this room.
                 Popped::Frame((true, _)) => self.reader.publish(),
                 Popped::Frame((false, _)) | Popped::Nothing => break,
+                Popped::InCell(header, name, len) => {
+                    let start = cells[peer.index()].take_over(segment, name)?;
+                    // SAFETY: the cell is this process's now, and holds the payload.
+                    if !sink.receive(peer, header, unsafe { std::slice::from_raw_parts(start, len) }) {
+                        break;
+                    }
+                }
                 Popped::Forward(successor) => self.move_to(segment, successor)?,
             }
         }

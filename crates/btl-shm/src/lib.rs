@@ -8,12 +8,14 @@
 //! |---|---|
 //! | `ring` | the lock-free queue |
 //! | `attention` | how a writer gets a reader to look at a ring that it does not poll |
+//! | `cells` | payload buffers that a busy pair passes back and forth |
 //! | `segment` | what lies where in the memory file |
 //! | `outbound`, `inbound` | the two ends of a link between processes |
 //! | `single_copy` | fetching straight from a peer's memory |
 //! | `transport` | all of these as one [`keel_btl::Transport`] |
 
 mod attention;
+mod cells;
 mod config;
 mod inbound;
 mod outbound;

@@ -1,5 +1,6 @@
 //! The sending end of the link to one process.
 
+use crate::cells::{BLOCK, CELL, Cells};
 use crate::ring::{Lack, Shape, Writer};
 use crate::segment::{Segment, ring_len};
 use keel_base::Result;
@@ -52,12 +53,25 @@ impl Outbound {
         Ok(())
     }
 
+    /// Sends a frame in a cell, if this process holds one.
+    #[inline(never)]
+    pub fn push_in_cell(&mut self, segment: &Segment, cells: &mut Cells, header: Header, payload: Payload<'_>) -> bool {
+        let fitting = cells.held.last().filter(|_| payload.len() <= CELL);
+        let sent = fitting.is_some_and(|&cell| self.writer.push_in(cell, header, payload).is_ok());
+        if sent {
+            cells.held.pop();
+            self.notify(segment);
+        }
+        sent
+    }
+
     /// Sends a frame that [`push`](Self::push) had no room for, if the reader has moved on or the ring can grow.
     #[cold]
     pub fn make_room_and_push(
         &mut self,
         segment: &Segment,
         allowance: &mut Allowance,
+        cells: &mut Cells,
         lack: Lack,
         header: Header,
         payload: Payload<'_>,
@@ -67,7 +81,12 @@ impl Outbound {
         let sent = self.push(segment, header, payload).is_ok();
         let laps = &mut self.laps[lack as usize];
         *laps = laps.saturating_add(1);
+        let was_first = self.writer.ring.shape().data == Shape::FIRST.data;
         let grew = (!sent || *laps >= BUSY_LAPS) && self.grow(segment, allowance, lack);
+        // A pair is worth cells once its payloads have outgrown the first ring.
+        if grew && was_first && lack == Lack::Data && allowance.bytes_left >= BLOCK && cells.make(segment).is_ok() {
+            allowance.bytes_left -= BLOCK;
+        }
         self.refused = !(sent || grew && self.push(segment, header, payload).is_ok());
         !self.refused
     }

@@ -1,7 +1,7 @@
 //! The layout of the host's memory file.
 //!
 //! ```text
-//! | bytes handed out | a mailbox for each process | a row for each process | ring | ring | ...
+//! | bytes handed out | a mailbox for each process | a row for each process | rings and cells ...
 //! ```
 //!
 //! A process's row has a knock bit for each writer, then the offset of each writer's first ring to it. All zeros is a
@@ -108,18 +108,24 @@ impl Segment {
         [self.own, member].iter().all(|&member| self.mailbox(member).facts.0.uses_barrier.load(Relaxed))
     }
 
-    /// Makes a ring at the end of the file.
-    pub fn create_ring(&self, shape: Shape) -> Result<MappedRing> {
-        let len = ring_len(shape);
+    /// Adds zeroed pages at the end of the file, and returns their offset.
+    pub fn allocate(&self, len: usize) -> Result<u64> {
         let handed_out: &AtomicU64 = &self.array(0, 1)[0];
         let offset = self.table_len as u64 + handed_out.fetch_add(len as u64, Relaxed);
         mapping::reserve(self.file.as_fd(), offset, len).map_err(|cause| shortage(len, &cause))?;
-        self.map_ring(offset, shape)
+        Ok(offset)
+    }
+
+    pub fn map(&self, offset: u64, len: usize) -> Result<Mapping> {
+        Mapping::new(self.file.as_fd(), offset, len).map_err(|cause| shortage(len, &cause))
+    }
+
+    pub fn create_ring(&self, shape: Shape) -> Result<MappedRing> {
+        self.map_ring(self.allocate(ring_len(shape))?, shape)
     }
 
     pub fn map_ring(&self, offset: u64, shape: Shape) -> Result<MappedRing> {
-        let len = ring_len(shape);
-        let mapping = Mapping::new(self.file.as_fd(), offset, len).map_err(|cause| shortage(len, &cause))?;
+        let mapping = self.map(offset, ring_len(shape))?;
         let start = mapping.start();
         // SAFETY: the parts lie in the mapping, which goes wherever the ring goes. The range was zeroed when the file
         // grew, and only its maker and the one reader that is told of it ever map it.

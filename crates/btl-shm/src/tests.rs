@@ -66,7 +66,7 @@ proptest! {
             } else {
                 let popped = match reader.pop(|header, payload| (header, payload.to_vec())) {
                     Popped::Frame(frame) => Some(frame),
-                    Popped::Nothing | Popped::Forward(_) => None,
+                    Popped::Nothing | Popped::InCell(..) | Popped::Forward(_) => None,
                 };
                 prop_assert_eq!(popped, model.pop_front());
                 reader.publish();

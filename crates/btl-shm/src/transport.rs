@@ -4,9 +4,11 @@
 //! cost of a poll does not grow with the job. Going to sleep is parking them all.
 
 use crate::attention::fence_after_raising;
+use crate::cells::Cells;
 use crate::config::Config;
 use crate::inbound::Inbound;
 use crate::outbound::{Allowance, Outbound};
+use crate::ring::INLINE;
 use crate::segment::{Host, Segment};
 use crate::single_copy::SingleCopy;
 use keel_base::{ProcessName, Result, ensure, error};
@@ -28,6 +30,8 @@ pub struct Shm {
     segment: Arc<Segment>,
     /// By peer number.
     outbound: Vec<Option<Outbound>>,
+    /// By peer number.
+    cells: Vec<Cells>,
     polled: Vec<Inbound>,
     /// Every writer that has knocked, by its place among the members. `None` if its link is polled or has failed.
     parked: HashMap<usize, Option<Inbound>>,
@@ -55,6 +59,7 @@ impl Shm {
         Ok(Self {
             segment,
             outbound: Vec::new(),
+            cells: Vec::new(),
             polled: Vec::new(),
             parked: HashMap::new(),
             open_peers: Vec::new(),
@@ -78,11 +83,17 @@ impl Shm {
         if self.polls_until_chores == 0 || self.segment.has_knock() || !self.single_copy.is_idle() {
             busy = self.attend(sink);
         }
-        if self.polled.iter().any(Inbound::has_frame) {
+        if self.has_frame() {
             self.drain(sink);
             busy = true;
         }
         busy
+    }
+
+    /// Whether a peer that has spoken lately has sent another frame.
+    #[inline(always)]
+    pub fn has_frame(&self) -> bool {
+        self.polled.iter().any(Inbound::has_frame)
     }
 
     #[inline(never)]
@@ -90,7 +101,7 @@ impl Shm {
         let mut at = 0;
         while let Some(link) = self.polled.get_mut(at) {
             if link.has_frame()
-                && let Err(cause) = link.drain(&self.segment, sink)
+                && let Err(cause) = link.drain(&self.segment, &mut self.cells, sink)
             {
                 sink.failed(link.peer, cause);
                 self.polled.swap_remove(at);
@@ -124,6 +135,7 @@ impl Shm {
             } else if let Some(name) = self.segment.members.get(writer) {
                 self.parked.insert(writer, None);
                 let peer = sink.admit(name);
+                self.make_place_for(peer);
                 match Inbound::open(&self.segment, writer, peer) {
                     Ok(link) => self.polled.push(link),
                     Err(cause) => sink.failed(peer, cause),
@@ -147,6 +159,12 @@ impl Shm {
                 self.parked.insert(link.writer, Some(link));
             }
         }
+    }
+
+    fn make_place_for(&mut self, peer: Peer) {
+        let len = self.outbound.len().max(peer.index() + 1);
+        self.outbound.resize_with(len, || None);
+        self.cells.resize_with(len, Cells::default);
     }
 
     fn first_closed_peer(&self) -> Option<usize> {
@@ -179,9 +197,7 @@ impl Transport for Shm {
 
     fn connect(&mut self, peer: Peer, name: ProcessName) -> Result<()> {
         let member = self.segment.members.rank_of(name).ok_or_else(|| error!(Intern, "{name} is on another host"))?;
-        if self.outbound.len() <= peer.index() {
-            self.outbound.resize_with(peer.index() + 1, || None);
-        }
+        self.make_place_for(peer);
         self.outbound[peer.index()] = Some(Outbound::open(&self.segment, member)?);
         self.open_peers.push((peer, member));
         Ok(())
@@ -195,9 +211,21 @@ impl Transport for Shm {
     #[inline(always)]
     fn send(&mut self, peer: Peer, header: Header, payload: Payload<'_>) -> bool {
         let link = self.outbound[peer.index()].as_mut().expect("a peer is connected before it is sent to");
+        if payload.len() > INLINE
+            && link.push_in_cell(&self.segment, &mut self.cells[peer.index()], header.apart(), payload)
+        {
+            return true;
+        }
         match link.push(&self.segment, header, payload) {
             Ok(()) => true,
-            Err(lack) => link.make_room_and_push(&self.segment, &mut self.allowance, lack, header.apart(), payload),
+            Err(lack) => link.make_room_and_push(
+                &self.segment,
+                &mut self.allowance,
+                &mut self.cells[peer.index()],
+                lack,
+                header.apart(),
+                payload,
+            ),
         }
     }
 
@@ -233,6 +261,7 @@ impl Transport for Shm {
 
     fn forget(&mut self, peer: Peer) {
         self.outbound.get_mut(peer.index()).map(Option::take);
+        self.cells.get_mut(peer.index()).map(std::mem::take);
         self.open_peers.retain(|&(other, _)| other != peer);
         self.polled.retain(|link| link.peer != peer);
         self.parked.values_mut().for_each(|parked| drop(parked.take_if(|link| link.peer == peer)));

@@ -3,5 +3,6 @@
 pub mod barrier;
 pub mod futex;
 pub mod mapping;
+pub mod prefetch;
 pub mod remote;
 pub mod thread;

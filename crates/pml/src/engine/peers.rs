@@ -25,6 +25,9 @@ pub(super) struct PeerState {
     pub notes: VecDeque<Vec<u8>>,
     pub arriving_note: Vec<u8>,
     pub is_pump_scheduled: bool,
+    /// The last long message to this peer crossed with an arriving one. A peer that is busy sending gains nothing from
+    /// early pieces, and each piece costs both ends a cache miss.
+    pub is_crossing: bool,
     /// The eager message that is arriving in pieces.
     pub partial: Option<Partial>,
     pub is_closed: bool,
@@ -60,6 +63,7 @@ impl Peers {
                 streams: VecDeque::new(),
                 control: VecDeque::new(),
                 is_pump_scheduled: false,
+                is_crossing: false,
                 partial: None,
                 is_closed: false,
                 has_failed: false,
