@@ -59,12 +59,13 @@ fn pkg_config_finds_a_moved_installation() {
 
 #[test]
 fn every_export_is_in_the_header_and_has_its_twin() {
-    let header = fs::read_to_string(prefix().join("include/mpi.h")).unwrap();
+    let header =
+        ["mpi.h", "mpi-ext.h"].map(|name| fs::read_to_string(prefix().join("include").join(name)).unwrap()).concat();
     let symbols = Run::new("nm").args(["-D", "--defined-only"]).arg(prefix().join("lib/libmpi_abi.so")).succeeds();
     let exports: BTreeSet<_> = symbols.stdout.lines().filter_map(|line| line.split(' ').next_back()).collect();
     assert!(exports.contains("MPI_Init"));
     for name in &exports {
-        assert!(header.contains(&format!(" {name}(")), "{name} is exported but is not in mpi.h");
+        assert!(header.contains(&format!(" {name}(")), "{name} is exported but is in no header");
         let twin = name.strip_prefix('P').map_or_else(|| format!("P{name}"), String::from);
         assert!(exports.contains(&*twin), "{name} is exported without {twin}");
     }

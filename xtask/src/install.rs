@@ -11,20 +11,28 @@ use std::path::{Path, PathBuf};
 
 const COMMANDS: [&str; 4] = ["mpicc", "mpicxx", "mpiexec", "mpirun"];
 
+/// Whether the library has fault tolerance.
+#[derive(Clone, Copy)]
+pub enum Edition {
+    Whole,
+    WithoutFt,
+}
+
 /// Builds Keel and installs it under `prefix`, with the plug-ins that can be built here.
-pub fn install(prefix: &Path) -> Result<Vec<(&'static Plugin, Build)>> {
+pub fn install(prefix: &Path, edition: Edition) -> Result<Vec<(&'static Plugin, Build)>> {
     // First, so that a prefix that cannot be made does not cost a build.
     for directory in ["bin", "include/keel", "lib/keel", "lib/pkgconfig"] {
         fs::create_dir_all(prefix.join(directory)).with_context(|| cannot_write(prefix))?;
     }
     let build = "build --release --package keel-mpi-abi --package keel-cli --message-format json-render-diagnostics";
-    let messages = capture(&mut cargo(build))?;
+    let features = matches!(edition, Edition::WithoutFt).then_some("--no-default-features");
+    let messages = capture(cargo(build).args(features))?;
     let package = include_str!("../keel.pc").replace("@VERSION@", env!("CARGO_PKG_VERSION"));
 
     write(&prefix.join("lib/libmpi_abi.so.1"), &artifact(&messages, "libmpi_abi.so")?, 0o755)?;
     replace(&prefix.join("lib/libmpi_abi.so"), |link| symlink("libmpi_abi.so.1", link))?;
     write(&prefix.join("lib/pkgconfig/keel.pc"), package.as_bytes(), 0o644)?;
-    for header in ["include/mpi.h", "include/keel/btl.h"] {
+    for header in ["include/mpi.h", "include/mpi-ext.h", "include/keel/btl.h"] {
         write(&prefix.join(header), &fs::read(root().join(header))?, 0o644)?;
     }
     write(&prefix.join("bin/keel"), &artifact(&messages, "keel")?, 0o755)?;
@@ -49,7 +57,7 @@ fn install_plugin(plugin: &Plugin, prefix: &Path) -> Result<Build> {
 /// Installs into the build directory, and gives the prefix.
 pub fn in_target() -> Result<PathBuf> {
     let prefix = target()?.join("keel");
-    install(&prefix)?;
+    install(&prefix, Edition::Whole)?;
     Ok(prefix)
 }
 

@@ -12,6 +12,7 @@ mod run;
 mod workspace;
 
 use anyhow::{Result, bail};
+use install::Edition;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -22,7 +23,7 @@ Usage: cargo xtask COMMAND
 
   run [MPIEXEC OPTIONS] FILE.c [ARGS]   Build Keel, compile a C or C++ program, and run it
   test [--strict]                       Run every check; with --strict or CI=true, leaving one out is a failure
-  install --prefix DIR                  Build Keel and install it
+  install --prefix DIR [--without-ft]   Build Keel and install it, with or without fault tolerance
   generate                              Rewrite mpi.h, the Rust constants and docs/parameters.md";
 
 fn main() -> ExitCode {
@@ -42,19 +43,27 @@ fn dispatch(args: &[OsString]) -> Result<()> {
         [b"test"] => check::all(std::env::var_os("CI").is_some_and(|value| value == "true"))?,
         [b"test", b"--strict"] => check::all(true)?,
         [b"generate"] => generate::all()?,
-        [b"install", b"--prefix", prefix] => install_and_advise(prefix)?,
-        [b"install", option] if let Some(prefix) = option.strip_prefix(b"--prefix=") => install_and_advise(prefix)?,
+        [b"install", ref options @ ..] => install_and_advise(options)?,
         _ => bail!("cannot understand {:?}\n\n{USAGE}", args.join(OsStr::new(" "))),
     }
     Ok(())
 }
 
-fn install_and_advise(prefix: &[u8]) -> Result<()> {
+fn install_and_advise(options: &[&[u8]]) -> Result<()> {
+    let (edition, options) = match options {
+        [b"--without-ft", rest @ ..] | [rest @ .., b"--without-ft"] => (Edition::WithoutFt, rest),
+        _ => (Edition::Whole, options),
+    };
+    let prefix = match *options {
+        [b"--prefix", prefix] => prefix,
+        [option] if let Some(prefix) = option.strip_prefix(b"--prefix=") => prefix,
+        _ => bail!("cannot understand the options of install\n\n{USAGE}"),
+    };
     if prefix.is_empty() || prefix.starts_with(b"~") {
         bail!("--prefix needs a directory; a shell expands ~ in \"--prefix ~/keel\" but not after \"=\" or in quotes");
     }
     let prefix = std::path::absolute(Path::new(OsStr::from_bytes(prefix)))?;
-    for (plugin, build) in install::install(&prefix)? {
+    for (plugin, build) in install::install(&prefix, edition)? {
         eprintln!("{}", plugin.describe(&build));
     }
     eprintln!("Installed Keel in {}. Add {} to PATH.", prefix.display(), prefix.join("bin").display());

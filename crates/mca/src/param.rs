@@ -20,11 +20,13 @@ pub struct Spec {
     pub aliases: &'static [&'static str],
     /// One more environment variable that sets it, weaker than the usual two.
     pub variable: Option<&'static str>,
+    /// Why it is read-only, if it is.
+    pub fixed: Option<&'static str>,
 }
 
 impl Spec {
     pub(crate) const fn new(name: &'static str, kind: Kind, default: Value, help: &'static str) -> Self {
-        Self { name, help, kind, default, aliases: &[], variable: None }
+        Self { name, help, kind, default, aliases: &[], variable: None, fixed: None }
     }
 }
 
@@ -78,6 +80,12 @@ impl<T> Param<T> {
     /// Lets one more environment variable set it.
     pub const fn variable(mut self, name: &'static str) -> Self {
         self.spec.variable = Some(name);
+        self
+    }
+
+    /// Makes it read-only if there is a reason, which an attempt to change it is then told.
+    pub const fn fixed(mut self, reason: Option<&'static str>) -> Self {
+        self.spec.fixed = reason;
         self
     }
 

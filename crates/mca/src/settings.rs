@@ -127,6 +127,9 @@ impl Settings {
                 self.notices.push(format!("ignoring {variable}={text}: {cause}"));
                 Ok(None)
             }
+            (Ok(value), _) if let Some(reason) = spec.fixed.filter(|_| value != spec.default) => {
+                Err(format!("it is read-only, because {reason}"))
+            }
             (value, _) => value.map(Some),
         }
     }

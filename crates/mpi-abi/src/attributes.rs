@@ -2,6 +2,7 @@
 
 use crate::constants::*;
 use crate::datatypes::Type;
+use crate::faults;
 use crate::frame::*;
 use keel_runtime::attributes::{Callbacks, Holder, Key};
 use keel_runtime::{Attributes, Process, error_codes};
@@ -115,6 +116,7 @@ fn comm_set(comm: Handle<Comm>, keyval: c_int, attribute_val: Address) -> Result
 fn comm_get(comm: &Comm, keyval: c_int, attribute_val: Out<usize>, flag: Out<c_int>) -> Result<()> {
     let value = match predefined(keyval) {
         Some(address) => Some(address),
+        None if keyval == faults::MPIX_FT => faults::attribute_of(comm),
         None => look_up(&comm.attributes, Holder::Communicator, keyval)?,
     };
     answer(value, attribute_val, flag);

@@ -16,6 +16,7 @@ mod collectives;
 mod communicators;
 mod environment;
 mod errors;
+mod faults;
 mod groups;
 mod info;
 mod point_to_point;

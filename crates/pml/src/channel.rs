@@ -1,10 +1,10 @@
 //! Starting point-to-point operations on a communicator.
 
-use crate::engine::{Arrival, Destination, Engine, Work};
+use crate::engine::{Arrival, Destination, Engine, Work, doubt};
 use crate::matching::{Envelope, Pattern};
 use crate::wire::{Address, Plane};
 use crate::{ContextId, Pml, Request, Status, Transfer};
-use keel_base::{Members, Result, error};
+use keel_base::{Members, Result};
 use keel_datatype::Buffer;
 
 /// A place for messages to arrive. Dropping it lets the receives that are posted there finish.
@@ -144,10 +144,8 @@ impl Channel {
         let look = |engine: &mut Engine| {
             find(engine).map(Ok).or_else(|| {
                 let state = &engine.state;
-                let in_doubt =
-                    || error!(ProcFailed, "a possible sender has failed, and that has not been acknowledged");
                 let obstacle = state.obstacle_to_receiving(self.id(), Plane::User, pattern);
-                obstacle.or_else(|| state.is_in_doubt(self.id(), pattern).then(in_doubt)).map(Err)
+                obstacle.or_else(|| state.is_in_doubt(self.id(), pattern).then(doubt)).map(Err)
             })
         };
         if wait { self.pml().wait_for(look).map(Some) } else { self.pml().test_for(look).transpose() }

@@ -1,6 +1,6 @@
 //! Waiting for requests, collecting their results, and the requests that are not one transfer.
 
-use crate::engine::{Engine, Persistent, Readiness, SELF_CONTEXT, Work};
+use crate::engine::{Engine, Persistent, Readiness, SELF_CONTEXT, Work, doubt};
 use crate::{Channel, ContextId, Pml, Request, Status};
 use keel_base::{Error, Result, ensure, error};
 use keel_datatype::Buffer;
@@ -95,8 +95,7 @@ impl Pml {
         self.engine.update(|engine| engine.cancel(stalled));
         let mut completion = self.wait(stalled);
         if std::mem::take(&mut completion.status.cancelled) {
-            completion.error =
-                Some(error!(ProcFailed, "a possible sender has failed, and that has not been acknowledged"));
+            completion.error = Some(doubt());
         }
         completion
     }

@@ -26,11 +26,6 @@ impl Pml {
         self.engine.update(|engine| std::mem::take(&mut engine.state.mail.events))
     }
 
-    /// Makes an [`Event::Nudge`].
-    pub fn nudge(&self) {
-        self.engine.update(|engine| engine.state.report(Event::Nudge));
-    }
-
     /// Sends bytes to another process's supervisor, without waiting. They are dropped if it is gone.
     pub fn send_note(&self, to: ProcessName, bytes: Vec<u8>) {
         self.engine.update(|engine| engine.send_note(to, bytes));
@@ -66,6 +61,11 @@ impl Channel {
     /// Lets wildcard receives wait again, although the first `count` of [`Pml::failures`] are dead.
     pub fn acknowledge(&self, count: usize) {
         self.pml().engine.update(|engine| engine.acknowledge(self.id(), count));
+    }
+
+    /// How many of [`Pml::failures`] have been acknowledged.
+    pub fn acknowledged(&self) -> usize {
+        self.pml().engine.update(|engine| engine.state.contexts[self.id()].health.acknowledged)
     }
 
     /// Makes a revoke of this channel, or the failure of one of its peers, interrupt `follower` too.

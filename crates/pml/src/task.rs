@@ -37,9 +37,16 @@ impl Transfer {
         self.request = Request::COMPLETE;
     }
 
-    /// Resolves to the whole status.
+    /// Resolves to the whole status. A wildcard receive fails if a possible sender has.
     pub async fn status(mut self) -> Result<Status> {
-        std::future::poll_fn(|context| self.poll_status(context)).await
+        std::future::poll_fn(|context| {
+            let status = self.poll_status(context);
+            if status.is_pending() {
+                self.pml.engine.update(|engine| engine.state.stall_if_in_doubt(self.request));
+            }
+            status
+        })
+        .await
     }
 
     #[inline]

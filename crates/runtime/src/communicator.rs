@@ -1,6 +1,7 @@
 //! Communicators. Their members and context never change; what does change has a lock of its own.
 
 use crate::census::Counted;
+use crate::faults::Seat;
 use crate::{Attributes, ErrorHandler, Group, Hints, Likeness};
 use keel_coll::Team;
 use keel_pml::Channel;
@@ -16,6 +17,8 @@ pub struct Communicator {
     pub name: Mutex<Vec<u8>>,
     /// What the program has promised about it.
     pub hints: Mutex<Hints>,
+    /// Its share in revokes and agreements. None unless fault tolerance is on.
+    pub(crate) seat: Option<Seat>,
     _counted: Counted,
 }
 
@@ -27,6 +30,7 @@ impl Communicator {
             attributes: Attributes::new(),
             name: Mutex::new(name.into()),
             hints: Mutex::default(),
+            seat: None,
             _counted: Counted::new(),
         }
     }

@@ -1,5 +1,6 @@
 //! The one list of everything that is built in and can be selected or set.
 
+use crate::faults::params as faults;
 use keel_mca::Registry;
 use keel_pml::Networks;
 
@@ -22,6 +23,12 @@ static REGISTRY: Registry = Registry {
         &crate::launch::FAN_OUT,
         &crate::launch::START_TIMEOUT,
         &crate::launch::LINK_TIMEOUT,
+        &faults::ENABLE,
+        &faults::VERBOSE,
+        &faults::DETECTOR,
+        &faults::DETECTOR_THREAD,
+        &faults::DETECTOR_PERIOD,
+        &faults::DETECTOR_TIMEOUT,
     ],
 };
 

@@ -4,9 +4,13 @@
 //! each then builds the same communicator from the offers. Nothing is negotiated, so one exchange is enough, and any
 //! number of threads may make communicators at once. A process that has no context to offer still takes part, so that
 //! all fail together and none waits for ever.
+//!
+//! A death or a revoke can end the exchange for some and not for others. So with fault tolerance on, those who have all
+//! offers then agree on whether everyone does.
 
+use crate::faults::Claim;
 use crate::{Communicator, ErrorHandler, Group, Process, census};
-use keel_base::{Members, ProcessName, Result, ensure, error};
+use keel_base::{Error, ErrorClass, Members, ProcessName, Result, ensure, error};
 use keel_coll::{Round, Team};
 use keel_pml::{Channel, Context, ContextId};
 use std::sync::Arc;
@@ -18,52 +22,58 @@ const EXHAUSTED: i32 = -2;
 
 /// What one process tells the others.
 #[derive(Clone, Copy)]
-struct Offer {
-    name: ProcessName,
+pub(crate) struct Offer {
+    pub name: ProcessName,
     color: i32,
     key: i32,
     /// Its context for the local group, and that for the remote group if there is one, as bits.
     contexts: [u64; 2],
+    /// The number of its [`Claim`], if fault tolerance is on.
+    pub claim: u64,
 }
 
 impl Offer {
-    fn to_words(self) -> [u64; 4] {
+    pub fn to_words(self) -> [u64; 5] {
         let pair = |high: u32, low: u32| u64::from(high) << 32 | u64::from(low);
         let [local, remote] = self.contexts;
-        [pair(self.name.job, self.name.index), pair(self.color as u32, self.key as u32), local, remote]
+        [pair(self.name.job, self.name.index), pair(self.color as u32, self.key as u32), local, remote, self.claim]
     }
 
-    fn all_from_words(words: &[u64]) -> Vec<Self> {
-        let offers = words.as_chunks().0.iter().map(|&[name, place, local, remote]| Self {
+    pub fn all_from_words(words: &[u64]) -> Vec<Self> {
+        let offers = words.as_chunks().0.iter().map(|&[name, place, local, remote, claim]| Self {
             name: ProcessName { job: (name >> 32) as u32, index: name as u32 },
             color: (place >> 32) as i32,
             key: place as i32,
             contexts: [local, remote],
+            claim,
         });
         offers.collect()
     }
 }
 
 /// This process's part in making a communicator.
-struct Candidate {
-    offer: Offer,
+pub(crate) struct Candidate {
+    pub offer: Offer,
     /// One for an intra-communicator, two for an inter-communicator, none if the process is absent.
     contexts: Result<Vec<Context>>,
     error_handler: Arc<ErrorHandler>,
+    claim: Option<Claim>,
 }
 
 impl Candidate {
-    fn new(parent: &Communicator, color: Option<i32>, key: i32, inter: bool) -> Self {
+    pub fn new(parent: &Communicator, color: Option<i32>, key: i32, inter: bool) -> Self {
         let process = Process::get();
         let needed = if color.is_some() { 1 + usize::from(inter) } else { 0 };
         let reserve = |_| census::ensure_room(process.max_communicators).and_then(|()| process.pml.reserve_context());
         let contexts: Result<Vec<_>> = (0..needed).map(reserve).collect();
         let color = if contexts.is_ok() { color.unwrap_or(ABSENT) } else { EXHAUSTED };
-        let mut offer = Offer { name: process.job.name(), color, key, contexts: [0; 2] };
+        let claim = process.supervisor.map(Claim::new);
+        let number = claim.as_ref().map_or(0, Claim::number);
+        let mut offer = Offer { name: process.job.name(), color, key, contexts: [0; 2], claim: number };
         for (bits, context) in offer.contexts.iter_mut().zip(contexts.iter().flatten()) {
             *bits = context.id().to_bits();
         }
-        Self { offer, contexts, error_handler: parent.error_handler() }
+        Self { offer, contexts, error_handler: parent.error_handler(), claim }
     }
 
     /// The offers of a round's peers: in a round between two groups, those of the remote one.
@@ -71,10 +81,19 @@ impl Candidate {
         Ok(Offer::all_from_words(&round.allgather_values(&self.offer.to_words()).await?))
     }
 
+    /// Fails unless every survivor of these groups has all their offers.
+    async fn confirm(&self, local: &[Offer], remote: Option<&[Offer]>) -> Result<()> {
+        match &self.claim {
+            Some(claim) => claim.confirm(&in_shared_order(local, remote)).await,
+            None => Ok(()),
+        }
+    }
+
     /// Joins those of the same color, in the order of their keys.
     async fn split(self, round: Round<'_>, inter: bool) -> Result<Option<Communicator>> {
         let local = self.gather(round.local()).await?;
         let remote = if inter { Some(self.gather(round).await?) } else { None };
+        self.confirm(&local, remote.as_deref()).await?;
         let color = self.offer.color;
         let chosen = |mut offers: Vec<Offer>| {
             offers.retain(|offer| offer.color == color || offer.color == EXHAUSTED);
@@ -89,7 +108,7 @@ impl Candidate {
     }
 
     /// The communicator whose groups are these, in rank order.
-    fn build(self, local: &[Offer], remote: Option<&[Offer]>) -> Result<Communicator> {
+    pub fn build(self, local: &[Offer], remote: Option<&[Offer]>) -> Result<Communicator> {
         let mut contexts = self.contexts?.into_iter().enumerate();
         if let Some(offer) = local.iter().chain(remote.unwrap_or_default()).find(|offer| offer.color == EXHAUSTED) {
             return Err(error!(
@@ -103,16 +122,26 @@ impl Candidate {
             let ids = peers.iter().map(|peer| ContextId::from_bits(peer.contexts[side])).collect();
             Channel::new(context, rank, members_of(peers), ids)
         };
-        let (local, tuning) = (channel_to(local), Process::get().tuning);
+        let (own, tuning) = (channel_to(local), Process::get().tuning);
         let team = match remote {
-            Some(remote) => Team::inter(channel_to(remote), local, tuning),
-            None => Team::intra(local, tuning),
+            Some(remote) => Team::inter(channel_to(remote), own, tuning),
+            None => Team::intra(own, tuning),
         };
-        Ok(Communicator::new(team, self.error_handler, ""))
+        let mut communicator = Communicator::new(team, self.error_handler, "");
+        communicator.seat =
+            self.claim.map(|claim| claim.settle(&in_shared_order(local, remote), communicator.channel()));
+        Ok(communicator)
     }
 }
 
-fn members_of(offers: &[Offer]) -> Members {
+/// The offers of one group, or of two in an order that both agree on.
+fn in_shared_order(local: &[Offer], remote: Option<&[Offer]>) -> Vec<Offer> {
+    let mut groups = [local, remote.unwrap_or_default()];
+    groups.sort_by_key(|offers| offers.first().map(|offer| offer.name));
+    groups.concat()
+}
+
+pub(crate) fn members_of(offers: &[Offer]) -> Members {
     offers.iter().map(|offer| offer.name).collect()
 }
 
@@ -158,18 +187,29 @@ impl Communicator {
     pub async fn connect(&self, leader: usize, bridge: Option<Result<(&Self, usize)>>, tag: i32) -> Result<Self> {
         let candidate = Candidate::new(self, Some(0), 0, true);
         let round = self.team().begin();
-        let words = round.allgather_values(&candidate.offer.to_words()).await?;
+        let words = round.allgather_values(&candidate.offer.to_words()).await;
         let heard = match bridge {
-            Some(Ok((peers, rank))) => peers.team().leaders(tag).exchange_values(rank, &words).await,
+            // Even after a failure, for the other leader is waiting.
+            Some(Ok((peers, rank))) => {
+                peers.team().leaders(tag).exchange_values(rank, words.as_deref().unwrap_or_default()).await
+            }
             Some(Err(error)) => Err(error),
             None => Ok(Vec::new()),
         };
         let remote = Offer::all_from_words(&round.broadcast_values(leader, heard.clone().unwrap_or_default()).await?);
+        let local = Offer::all_from_words(&words?);
         heard?;
-        ensure!(!remote.is_empty(), Other, "the call failed at local_leader, rank {leader}");
+        if remote.is_empty() {
+            let class = if self.is_fault_tolerant() { ErrorClass::ProcFailed } else { ErrorClass::Other };
+            return Err(Error::new(
+                class,
+                format_args!("the call failed at local_leader, rank {leader}, or in the remote group"),
+            ));
+        }
         let shared = self.group().intersection(&Group(members_of(&remote)));
         ensure!(shared.size() == 0, Comm, "local_comm and the remote group overlap; they must be disjoint");
-        candidate.build(&Offer::all_from_words(&words), Some(&remote))
+        candidate.confirm(&local, Some(&remote)).await?;
+        candidate.build(&local, Some(&remote))
     }
 
     /// The intra-communicator of both groups of this inter-communicator. A group that says `high` comes last.
@@ -177,6 +217,7 @@ impl Communicator {
         let candidate = Candidate::new(self, Some(0), high.into(), false);
         let round = self.team().begin();
         let mut groups = [candidate.gather(round.local()).await?, candidate.gather(round).await?];
+        candidate.confirm(&groups[0], Some(&groups[1])).await?;
         groups.sort_by_key(|offers| (offers[0].key, offers[0].name));
         candidate.build(&groups.concat(), None)
     }

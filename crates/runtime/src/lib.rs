@@ -11,6 +11,7 @@ mod components;
 mod creation;
 pub mod error_codes;
 mod error_handler;
+pub mod faults;
 mod group;
 mod hints;
 mod info;

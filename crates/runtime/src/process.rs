@@ -1,5 +1,6 @@
 //! Starting and ending MPI in this process. docs/lifecycle.md gives the order of both.
 
+use crate::faults::{self, Supervisor};
 use crate::{Communicator, ErrorHandler, Phase, ThreadLevel, census, registry};
 use keel_base::{Result, ensure};
 use keel_bootstrap::Job;
@@ -21,6 +22,8 @@ pub struct Process {
     /// The thread level that the program was given.
     pub thread_level: ThreadLevel,
     pub(crate) pml: &'static Pml,
+    /// None unless fault tolerance is on.
+    pub(crate) supervisor: Option<&'static Supervisor>,
     pub(crate) tuning: Tuning,
     pub(crate) max_communicators: usize,
 }
@@ -42,11 +45,12 @@ impl Process {
         let tuning = Tuning::new(&settings);
         let thread_level = required.unwrap_or_else(|| ThreadLevel::default_in(&settings));
         let max_communicators = settings.get(&census::LIMIT) as usize;
-        PROCESS.get_or_init(|| Self { job, thread_level, pml, tuning, max_communicators });
-
         let channels = [(pml.world_channel(), "MPI_COMM_WORLD"), (pml.self_channel(), "MPI_COMM_SELF")];
-        Ok(channels
-            .map(|(channel, name)| Communicator::new(Team::intra(channel, tuning), ErrorHandler::initial(), name)))
+        let mut predefined = channels
+            .map(|(channel, name)| Communicator::new(Team::intra(channel, tuning), ErrorHandler::initial(), name));
+        let supervisor = faults::start(&job, pml, &settings, &mut predefined)?;
+        PROCESS.get_or_init(|| Self { job, thread_level, pml, supervisor, tuning, max_communicators });
+        Ok(predefined)
     }
 
     /// The process, which has started.
@@ -58,6 +62,7 @@ impl Process {
     /// Finishes every send. If a transport needs it, then waits, making progress, until all processes have done so.
     pub fn drain(&self) -> Result<()> {
         let flushed = self.pml.flush();
+        let flushed = flushed.and(self.supervisor.map_or(Ok(()), Supervisor::say_farewell));
         // Even after a failure, for the others are waiting.
         let fenced = if self.pml.needs_fence() { self.fence() } else { Ok(()) };
         flushed.and(fenced)
@@ -77,6 +82,7 @@ impl Process {
 
     /// Closes the transports, and tells the launcher that this process may exit.
     pub fn close(&self) {
+        self.supervisor.inspect(|supervisor| supervisor.stop());
         self.pml.close();
         self.job.finalize();
     }

@@ -145,6 +145,20 @@ const FLAGS: &[Flag] = &[
         },
     },
     Flag {
+        names: &["with-ft"],
+        values: &["MODE"],
+        help: "With ulfm the job outlives its dead ranks; with no it does not.",
+        apply: |options, _, values| {
+            let is_on = match text(&values[0])?.to_lowercase().as_str() {
+                "ulfm" | "mpi" | "yes" => true,
+                "no" | "none" => false,
+                _ => anyhow::bail!("give ulfm or no"),
+            };
+            options.parameters.push(("mpi_ft_enable".into(), is_on.to_string()));
+            Ok(())
+        },
+    },
+    Flag {
         names: &["timeout"],
         values: &["SECONDS"],
         help: "End the job after this long; 0 for never.",

@@ -7,7 +7,7 @@ use keel_pml::Request;
 use keel_runtime::{Attributes, Group, Hints, Info, Process, pml};
 use std::sync::Arc;
 
-pub(super) type NewComm = Out<Handle<Comm>>;
+pub(crate) type NewComm = Out<Handle<Comm>>;
 
 /// The resource that all processes of a host share, and the only one that communicators are split by.
 const SHARED_MEMORY: &str = "mpi_shared_memory";
@@ -143,7 +143,7 @@ fn merge(intercomm: &Comm, high: c_int, newintracomm: NewComm) -> Result<()> {
     })
 }
 
-pub(super) fn construct(newcomm: NewComm, creation: impl Future<Output = Result<Option<Comm>>>) -> Result<()> {
+pub(crate) fn construct(newcomm: NewComm, creation: impl Future<Output = Result<Option<Comm>>>) -> Result<()> {
     newcomm.set(Handle::NULL);
     if let Some(comm) = pml().block_on(creation)? {
         newcomm.set(Handle::new(comm)?);

@@ -3,6 +3,8 @@
 mod constructors;
 mod from_groups;
 
+pub(crate) use constructors::{NewComm, construct};
+
 use crate::constants::*;
 use crate::frame::*;
 use keel_runtime::{Group, Info};

@@ -6,6 +6,7 @@
 //! send misses the emptied cache of peers, and a receive takes the branch for unexpected messages.
 
 use super::contexts::Queues;
+use super::slots::Slot;
 use super::{Engine, Errand, Event, State, Work};
 use crate::matching::Pattern;
 use crate::wire::{Plane, Refusal};
@@ -42,6 +43,10 @@ impl Health {
 
 pub(super) fn failure_of(name: ProcessName) -> Error {
     error!(ProcFailed, "{name} of MPI_COMM_WORLD has failed")
+}
+
+pub(crate) fn doubt() -> Error {
+    error!(ProcFailed, "a possible sender has failed, and that has not been acknowledged")
 }
 
 impl Refusal {
@@ -197,11 +202,28 @@ impl State {
         pattern.source().is_none() && self.failed_members(context, acknowledged).next().is_some()
     }
 
-    pub(super) fn stall_if_in_doubt(&mut self, request: Request) {
-        let slot = &self.slots[request];
-        if let Work::Posted { plane, pattern, .. } = slot.work {
-            self.slots[request].work =
-                Work::Posted { plane, pattern, is_stalled: self.is_in_doubt(slot.context, pattern) };
+    /// A receive that a task awaits fails instead, since the user cannot come back to it.
+    pub fn stall_if_in_doubt(&mut self, request: Request) {
+        let Slot { work: Work::Posted { plane, pattern, .. }, is_complete: false, context, waiter, .. } =
+            self.slots[request]
+        else {
+            return;
+        };
+        let is_stalled = self.is_in_doubt(context, pattern);
+        if is_stalled && waiter != Request::NULL {
+            self.contexts.own_queue(context, plane).posted.cancel(pattern, request);
+            self.slots.fail(request, Status::EMPTY, doubt());
+        } else {
+            self.slots[request].work = Work::Posted { plane, pattern, is_stalled };
+        }
+    }
+
+    /// Takes a receiver's word for a fault. A collective would otherwise go on to send others what looks like bad data.
+    pub(super) fn adopt_refusal(&mut self, send: Request, why: Refusal) {
+        let context = self.outgoing(send).is_some().then(|| self.slots[send].context);
+        self.on_discarded(send, why);
+        if why != Refusal::Unwanted && context.is_some_and(|context| self.afflict(context, why)) {
+            self.sweep();
         }
     }
 

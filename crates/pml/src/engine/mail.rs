@@ -24,8 +24,8 @@ pub enum Event {
         /// The transport's reason.
         cause: Error,
     },
-    /// Something outside this layer wants the supervisor's attention.
-    Nudge,
+    /// A process has closed its transports in good order, so notes to it get no answer.
+    Closed(ProcessName),
 }
 
 #[derive(Default)]

@@ -15,6 +15,7 @@ mod send_end;
 mod slots;
 
 pub(crate) use contexts::{Arrival, SELF_CONTEXT, WORLD_CONTEXT};
+pub(crate) use faults::doubt;
 pub use mail::Event;
 pub(crate) use send::Destination;
 pub(crate) use slots::{Persistent, Readiness, Task, Work};
@@ -171,7 +172,7 @@ impl State {
                 Control::Pull { send, receive, len } => self.on_pull(send, receive, len),
                 Control::Done { send } => self.on_done(send),
                 Control::Cancel { send, address } => self.on_cancel(peer, send, address),
-                Control::Discarded { send, why } => self.on_discarded(send, why),
+                Control::Discarded { send, why } => self.adopt_refusal(send, why),
                 Control::Ask { shortfall } => self.on_ask(peer, shortfall),
                 Control::Grant { bytes } => self.on_grant(peer, Some(bytes)),
                 Control::Refuse => self.on_grant(peer, None),

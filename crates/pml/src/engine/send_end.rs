@@ -2,7 +2,7 @@
 
 use super::faults::failure_of;
 use super::send::{Outgoing, Stage, Withdrawal};
-use super::{Errand, State, Work};
+use super::{Errand, Event, State, Work};
 use crate::wire::{Control, Refusal};
 use crate::{Request, Status};
 use keel_base::{Error, error};
@@ -98,6 +98,9 @@ impl State {
     pub(super) fn on_closed(&mut self, peer: Peer) {
         self.peers[peer].is_closed = true;
         self.abandon_sends(peer);
+        if self.mail.is_supervised {
+            self.report(Event::Closed(self.peers[peer].name));
+        }
     }
 
     /// Ends every send to a peer that has closed or failed.
