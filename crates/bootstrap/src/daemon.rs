@@ -1,9 +1,9 @@
 //! A rank under Keel's own mpiexec. Joining takes one round trip to the node daemon; see [`protocol`].
 
 use crate::launcher::{Joined, Launcher, Place};
-use crate::protocol::{self, Answer, Envelope, MAX_TEXT, Request, Seat, TICKET_VARIABLE, Ticket};
-use crate::stdio;
+use crate::protocol::{self, Answer, MAX_TEXT, Request, Seat, TICKET_VARIABLE, Ticket};
 use crate::wire::Wire;
+use crate::{Deaths, stdio};
 use keel_base::{ProcessName, Result, ensure, error};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{FdFlags, fcntl_dupfd_cloexec, fcntl_setfd, retry_on_intr};
@@ -20,6 +20,7 @@ struct Daemon {
     ticket: Ticket,
     door: OwnedFd,
     secret: [u8; 32],
+    is_tolerant: bool,
     fence: Mutex<Option<OwnedFd>>,
 }
 
@@ -41,11 +42,12 @@ pub(crate) fn join() -> Result<Option<Joined>> {
             ticket.descriptor
         )
     })?;
-    let mut daemon = Daemon { ticket, door, secret: [0; 32], fence: Mutex::default() };
+    let mut daemon = Daemon { ticket, door, secret: [0; 32], is_tolerant: false, fence: Mutex::default() };
     let seat = daemon.take_seat().map_err(|cause| error!(Other, "cannot join mpiexec's job: {cause}"))?;
     let Some((seat, host_memory)) = seat else { return Ok(None) };
     stdio::buffer_by_line();
     daemon.secret.copy_from_slice(&seat.secret.encode());
+    daemon.is_tolerant = seat.is_tolerant;
     let name = |index| ProcessName { job: seat.job, index };
     let place = Place {
         name: name(ticket.rank),
@@ -115,8 +117,7 @@ fn shortened(text: &str) -> String {
 
 impl Daemon {
     fn tell(&self, request: Request, descriptors: &[BorrowedFd<'_>]) -> io::Result<()> {
-        let Ticket { secret, rank, .. } = self.ticket;
-        protocol::send(&self.door, &Envelope { secret, rank, request }, descriptors)
+        protocol::send(&self.door, &self.ticket.envelope(request), descriptors)
     }
 
     fn ask(&self, request: Request, enclosure: Option<OwnedFd>) -> io::Result<(Answer, Option<OwnedFd>)> {
@@ -180,6 +181,15 @@ impl Launcher for Daemon {
 
     fn secret(&self) -> [u8; 32] {
         self.secret
+    }
+
+    fn is_tolerant(&self) -> Option<bool> {
+        Some(self.is_tolerant)
+    }
+
+    fn deaths(&self) -> Result<Option<Deaths>> {
+        let deaths = self.door.try_clone().and_then(|door| Deaths::ask(door, self.ticket));
+        deaths.map(Some).map_err(|cause| error!(Other, "cannot ask mpiexec for news of deaths: {cause}"))
     }
 
     fn finalize(&self) {

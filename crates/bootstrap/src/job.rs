@@ -3,7 +3,7 @@
 //! Every descriptor is close-on-exec, nothing runs at exit, and a forked child cannot speak for its parent.
 
 use crate::launcher::{Launcher, Place};
-use crate::{daemon, foreign, singleton, stdio};
+use crate::{Deaths, daemon, foreign, singleton, stdio};
 use keel_base::{Members, ProcessName, Result};
 use std::collections::BTreeSet;
 use std::os::fd::{AsFd, BorrowedFd};
@@ -94,6 +94,16 @@ impl Job {
     /// Whether every process has entered the fence. It never blocks, so the caller can keep making progress.
     pub fn fence_done(&self) -> Result<bool> {
         self.launcher.fence_done()
+    }
+
+    /// Whether Keel's mpiexec has started this job to outlive its dead ranks. `None` under any other launcher.
+    pub fn is_tolerant(&self) -> Option<bool> {
+        self.launcher.is_tolerant()
+    }
+
+    /// The launcher's news of deaths, if it gives any. To be called once.
+    pub fn deaths(&self) -> Result<Option<Deaths>> {
+        self.launcher.deaths()
     }
 
     /// Shows a remark on standard error, once a job however many ranks make it.

@@ -1,5 +1,6 @@
 //! What Keel needs from whatever started a process: its place in the job, and a few services.
 
+use crate::Deaths;
 use keel_base::{Members, ProcessName, Result};
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::rand::{GetRandomFlags, getrandom};
@@ -31,6 +32,13 @@ pub(crate) trait Launcher: Send + Sync {
     fn notice(&self, text: &str) -> bool;
     /// Asks for the end of the job. Returns whether the launcher will show the reason.
     fn abort(&self, code: i32, reason: &str) -> bool;
+    /// Whether the launcher keeps the job going after a death, if it is one that reports deaths.
+    fn is_tolerant(&self) -> Option<bool> {
+        None
+    }
+    fn deaths(&self) -> Result<Option<Deaths>> {
+        Ok(None)
+    }
 }
 
 /// A process's place, and the launcher that gave it.

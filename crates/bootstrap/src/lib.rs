@@ -3,6 +3,7 @@
 //! [`protocol`] and [`wire`] are public because mpiexec is the other end of them.
 
 mod daemon;
+mod deaths;
 mod foreign;
 mod job;
 mod launcher;
@@ -13,5 +14,6 @@ mod singleton;
 mod stdio;
 pub mod wire;
 
+pub use deaths::Deaths;
 pub use job::{Job, abort_status};
 pub use launcher::{new_host_memory, new_job_id, usable_cpus};

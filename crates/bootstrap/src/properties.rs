@@ -33,6 +33,7 @@ fn answers() -> impl Strategy<Value = Answer> {
             host_cpus,
             secret,
             pids,
+            is_tolerant: job % 2 == 1,
         },
     );
     prop_oneof![

@@ -5,8 +5,8 @@
 //! address. Each datagram is an [`Envelope`] with the job's secret. A request that needs an answer brings a socket of
 //! its own for it, so that processes which share the inherited socket never read each other's answers.
 //!
-//! A rank also hands over the writing end of a pipe, its *lifeline*. Nothing is ever written to it: its closing tells
-//! either side that the other is gone, whatever wrappers stand between them.
+//! A rank also hands over the writing end of a pipe, its *lifeline*. Its closing tells either side that the other is
+//! gone, whatever wrappers stand between them. The kernel kills the rank when it closes, or when a byte is written.
 
 use crate::wire;
 use crate::wire::Wire;
@@ -31,7 +31,7 @@ const MAX_DATAGRAM: usize = MAX_TEXT + 192;
 const MAX_DESCRIPTORS: usize = 2;
 
 /// Leads a ticket, and changes whenever this protocol does.
-const VERSION: &str = "1";
+const VERSION: &str = "2";
 
 /// All that a process needs to take a rank's seat.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +49,10 @@ pub struct Ticket {
 }
 
 impl Ticket {
+    pub(crate) fn envelope(&self, request: Request) -> Envelope {
+        Envelope { secret: self.secret, rank: self.rank, request }
+    }
+
     /// Reads what `Display` wrote in this version of the protocol.
     pub fn parse(text: &str) -> Option<Self> {
         let [VERSION, rank, descriptor, inode, door, secret] = text.split(':').collect::<Vec<_>>()[..] else {
@@ -105,6 +109,11 @@ wire! {
         5 => Publish { card: Box<[u8]> },
         /// Asks for the card of a rank. It brings a socket for the answer.
         6 => LookUp { index: u32 },
+        /// Asks who has died. The first brings a socket, which the daemon keeps, and is answered at once. Each later one
+        /// is answered on that socket when there is news.
+        7 => Listen,
+        /// Says that this rank has lost its connection with another, and goes on without it.
+        8 => Accuse { index: u32 },
     }
 }
 
@@ -121,6 +130,8 @@ wire! {
         3 => Refused { reason: String },
         /// The card that was asked for.
         4 => Card { card: Box<[u8]> },
+        /// Dead ranks that this one has not been told of.
+        5 => Dead { ranks: Vec<u32> },
     }
 }
 
@@ -143,6 +154,8 @@ wire! {
         pub host_cpus: u32,
         /// The pids of the daemon and of the rank, as the daemon sees them.
         pub pids: (u32, u32),
+        /// Whether the job outlives its dead ranks.
+        pub is_tolerant: bool,
     }
 }
 

@@ -42,6 +42,16 @@ macro_rules! numbers {
 
 numbers!(u8, u32, i32, u128);
 
+impl Wire for bool {
+    fn put(&self, output: &mut Vec<u8>) {
+        output.push((*self).into());
+    }
+
+    fn take(input: &mut &[u8]) -> Option<Self> {
+        u8::take(input).filter(|&byte| byte < 2).map(|byte| byte == 1)
+    }
+}
+
 fn put_bytes(bytes: &[u8], output: &mut Vec<u8>) {
     (bytes.len() as u32).put(output);
     output.extend_from_slice(bytes);

@@ -19,6 +19,8 @@ wire! {
         /// The host that is told, and then those that are reached through it.
         pub hosts: Vec<Host>,
         pub tree: Tree,
+        /// The job outlives its dead ranks and hosts.
+        pub is_tolerant: bool,
     }
 }
 
@@ -109,6 +111,10 @@ wire! {
         3 => Shown { bytes: u32 },
         /// Every rank has entered the fence, and these cards were published before it.
         4 => Release { cards: Vec<(u32, Box<[u8]>)> },
+        /// These ranks are dead, and the job goes on without them.
+        5 => Bury { ranks: Vec<u32> },
+        /// Kills a rank that another has lost, unless it turns out to be dying anyway.
+        6 => Expel { rank: u32, accuser: u32 },
     }
 }
 
@@ -132,6 +138,8 @@ wire! {
         10 => Lost { rank: u32 },
         /// A relay has lost the hosts of these runs of ranks. Nothing more comes from them, and they end themselves.
         11 => Severed { ranks: Vec<(u32, u32)>, reason: String },
+        /// The accuser has lost its connection with the rank, and goes on without it.
+        12 => Accused { rank: u32, accuser: u32 },
     }
 }
 

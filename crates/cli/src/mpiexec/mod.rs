@@ -42,6 +42,7 @@ fn plan(options: &Options, placement: hosts::Placement) -> Result<Plan> {
     let prefix = crate::installation::prefix()?;
     let here = std::env::current_dir().context("cannot find the working directory")?;
     let (mut programs, mut notices, mut tree) = (Vec::new(), Vec::new(), None);
+    let mut is_tolerant = false;
     for (program, ranks) in options.programs.iter().zip(placement.counts) {
         let mut environment = [&options.environment[..], &program.environment].concat();
         let sources = Sources::new(Some(&prefix), std::env::vars_os().chain(environment.iter().cloned()));
@@ -55,6 +56,7 @@ fn plan(options: &Options, placement: hosts::Placement) -> Result<Plan> {
         environment.extend(settings.handoff().map(|(name, value)| (name.into(), value.into())));
         let directory =
             program.directory.as_ref().or(options.directory.as_ref()).map_or(here.clone(), |it| here.join(it));
+        is_tolerant |= settings.get(&keel_runtime::faults::params::ENABLE);
         if tree.is_none() {
             tree = Some(tree::settle(&settings, &prefix)?);
         }
@@ -70,5 +72,6 @@ fn plan(options: &Options, placement: hosts::Placement) -> Result<Plan> {
         slots: placement.slots,
         hosts: placement.hosts,
         tree: tree.context("no program to run")?,
+        is_tolerant,
     })
 }

@@ -4,6 +4,7 @@
 
 mod input;
 mod output;
+mod toll;
 mod verdict;
 
 use super::link::Link;
@@ -61,7 +62,7 @@ pub fn run(plan: &Plan, starts_here: bool, options: &Options) -> Result<ExitCode
     let relayed: Vec<_> = RELAYED.into_iter().filter(|&signal| !signals::is_ignored(signal)).collect();
     // With SIGTTIN blocked, reading the terminal from the background fails instead of stopping the job.
     signals::block_only(&[&relayed[..], &[SIGTTIN]].concat());
-    let verdict = Verdict::new(plan.size());
+    let verdict = Verdict::new(plan.size(), plan.is_tolerant);
     let (daemon_pid, socket) = node::fork(|socket| match plan.hosts.len() {
         1 if starts_here => node::serve(plan, socket),
         _ => relay::serve_as_root(plan, starts_here, socket),
@@ -121,9 +122,18 @@ impl Front {
             }
             Event::CannotShow(error) => self.verdict.fail(Cause::new(1, format!("cannot write the output: {error}"))),
         }
+        self.announce_deaths();
         if self.verdict.is_hopeless() {
             self.end(SIGTERM, GRACE_AFTER_FAILURE_MS);
         }
+    }
+
+    fn announce_deaths(&mut self) {
+        let Some(toll) = &mut self.verdict.toll else { return };
+        if !toll.unburied.is_empty() {
+            self.daemon.send(&Order::Bury { ranks: std::mem::take(&mut toll.unburied) });
+        }
+        toll.obituaries.drain(..).for_each(|text| self.printer.remark(format!("mpiexec: {text}")));
     }
 
     fn on_report(&mut self, report: Report) {
@@ -139,12 +149,18 @@ impl Front {
             Report::Finalized { rank } => self.verdict.finalized(rank),
             Report::Lost { rank } => self.verdict.lost(rank),
             Report::Severed { ranks, reason } => self.verdict.severed(&ranks, reason),
+            Report::Accused { rank, accuser } => {
+                if self.verdict.toll.as_mut().is_some_and(|toll| toll.condemns(rank, accuser)) {
+                    self.daemon.send(&Order::Expel { rank, accuser });
+                }
+            }
             Report::Ended { rank, how } => self.verdict.ended(rank, how),
             Report::Aborted { rank, code, reason } => self.verdict.aborted(rank, code, &reason),
             Report::Failed { status, reason } => self.verdict.fail(Cause::new(status, reason)),
             Report::Fenced { cards } => self.daemon.send(&Order::Release { cards }),
             Report::Finished => {
                 self.is_finished = true;
+                self.verdict.look_for_survivor();
                 self.printer.finish();
             }
         }

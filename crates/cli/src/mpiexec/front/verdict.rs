@@ -1,5 +1,8 @@
 //! Whether a job has failed, and the first cause. What follows from that cause is not reported.
+//!
+//! In a job with fault tolerance a death is no failure, and goes on the [`Toll`] instead.
 
+use super::toll::Toll;
 use crate::mpiexec::messages::Ending;
 use crate::mpiexec::signals;
 use keel_base::ErrorClass;
@@ -28,13 +31,15 @@ impl Cause {
 struct Rank {
     joins: u32,
     is_in_mpi: bool,
+    has_ended: bool,
 }
 
 pub struct Verdict {
     ranks: Vec<Rank>,
     most_joins: u32,
-    /// Of the ranks that have ended, the one that joined least often: its joins and its number.
-    least_joined: Option<(u32, u32)>,
+    /// The ranks that have ended, which must not be missed by a later MPI program.
+    retired: Vec<u32>,
+    pub toll: Option<Toll>,
     cause: Option<Cause>,
     /// The rank whose loss is the first cause, until its exit status is known.
     lost: Option<u32>,
@@ -44,9 +49,19 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub fn new(size: u32) -> Self {
+    pub fn new(size: u32, is_tolerant: bool) -> Self {
         let ranks = vec![Rank::default(); size as usize];
-        Self { ranks, most_joins: 0, least_joined: None, cause: None, lost: None, is_echo: false, is_hopeless: false }
+        let toll = is_tolerant.then(Toll::default);
+        Self {
+            ranks,
+            most_joins: 0,
+            retired: Vec::new(),
+            toll,
+            cause: None,
+            lost: None,
+            is_echo: false,
+            is_hopeless: false,
+        }
     }
 
     pub fn cause(&self) -> Option<&Cause> {
@@ -80,9 +95,11 @@ impl Verdict {
 
     pub fn joined(&mut self, rank: u32) {
         let rank = &mut self.ranks[rank as usize];
-        *rank = Rank { joins: rank.joins + 1, is_in_mpi: true };
-        self.most_joins = self.most_joins.max(rank.joins);
-        self.look_for_absentee();
+        *rank = Rank { joins: rank.joins + 1, is_in_mpi: true, ..*rank };
+        if rank.joins > self.most_joins {
+            self.most_joins = rank.joins;
+            std::mem::take(&mut self.retired).into_iter().for_each(|rank| self.miss(rank));
+        }
     }
 
     pub fn finalized(&mut self, rank: u32) {
@@ -91,6 +108,9 @@ impl Verdict {
 
     /// Peers may fail over a rank's death before its exit status arrives, so the loss keeps the first place for it.
     pub fn lost(&mut self, rank: u32) {
+        if let Some(toll) = &mut self.toll {
+            return toll.add(rank);
+        }
         self.forget_echo();
         if self.cause.is_none() {
             self.lost = Some(rank);
@@ -100,6 +120,11 @@ impl Verdict {
 
     /// The hosts of these runs of ranks are gone, and no more will be heard of how those ended.
     pub fn severed(&mut self, ranks: &[(u32, u32)], reason: String) {
+        if let Some(toll) = &mut self.toll {
+            let all = ranks.iter().flat_map(|&(first, count)| first..first + count);
+            all.filter(|&rank| !self.ranks[rank as usize].has_ended).for_each(|rank| toll.add(rank));
+            return toll.explain(Cause::new(1, format!("{reason}\n  it takes with it {}", describe_runs(ranks))));
+        }
         self.forget_echo();
         let is_among = |lost: &mut u32| ranks.iter().any(|&(first, count)| (first..first + count).contains(lost));
         if self.lost.take_if(is_among).is_some() {
@@ -109,7 +134,8 @@ impl Verdict {
     }
 
     pub fn ended(&mut self, rank: u32, how: Ending) {
-        let Rank { joins, is_in_mpi } = self.ranks[rank as usize];
+        self.ranks[rank as usize].has_ended = true;
+        let Rank { joins, is_in_mpi, .. } = self.ranks[rank as usize];
         let cause = match how {
             Ending::Exited { code: 0 } if !is_in_mpi => None,
             Ending::Exited { code: 0 } | Ending::Vanished => Some(Cause::unfinalized(rank)),
@@ -123,21 +149,49 @@ impl Verdict {
         };
         let is_first = self.lost.take_if(|lost| *lost == rank).is_some();
         if let Some(cause) = cause {
+            let has_died = is_in_mpi || joins == 0 || matches!(how, Ending::Killed { .. });
+            // Those that go once the job is being ended are no casualties.
+            if let Some(toll) = self.toll.as_mut().filter(|toll| toll.has(rank) || has_died && !self.is_hopeless) {
+                toll.add(rank);
+                return toll.explain(cause);
+            }
             self.cause.take_if(|_| is_first);
             self.cause.get_or_insert(cause);
             // Nobody waits for a rank that has finalized, so the others may finish their work.
             self.is_hopeless |= is_in_mpi || joins == 0;
         }
-        self.least_joined = self.least_joined.into_iter().chain([(joins, rank)]).min();
-        self.look_for_absentee();
+        if joins < self.most_joins { self.miss(rank) } else { self.retired.push(rank) }
     }
 
-    fn look_for_absentee(&mut self) {
-        if let Some((_, rank)) = self.least_joined.filter(|&(joins, _)| joins < self.most_joins) {
-            self.fail(Cause::new(
-                1,
-                format!("rank {rank} exited without calling MPI_Init, which other ranks did call"),
-            ));
+    /// At the job's end. Deaths are forgiven only in an MPI job that some rank has lived through.
+    pub fn look_for_survivor(&mut self) {
+        let Some((toll, status)) = self.toll.as_ref().and_then(|toll| Some((toll, toll.first_status()?))) else {
+            return;
+        };
+        if toll.count() == self.ranks.len() {
+            self.fail(Cause::new(status, "no rank has survived"));
+        } else if self.most_joins == 0 {
+            self.fail(Cause::silent(status));
         }
     }
+
+    fn miss(&mut self, rank: u32) {
+        let cause = Cause::new(1, format!("rank {rank} exited without calling MPI_Init, which other ranks did call"));
+        match &mut self.toll {
+            Some(toll) if !self.is_hopeless => {
+                toll.add(rank);
+                toll.explain(cause);
+            }
+            _ => self.fail(cause),
+        }
+    }
+}
+
+fn describe_runs(runs: &[(u32, u32)]) -> String {
+    let describe = |&(first, count): &(u32, u32)| match count {
+        1 => first.to_string(),
+        _ => format!("{first}-{}", first + count - 1),
+    };
+    let noun = if let [(_, 1)] = runs { "rank" } else { "ranks" };
+    format!("{noun} {}", runs.iter().map(describe).collect::<Vec<_>>().join(", "))
 }

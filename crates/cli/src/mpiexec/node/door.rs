@@ -1,5 +1,6 @@
 //! The daemon's end of [`keel_bootstrap::protocol`]: it seats ranks, and serves their fences and look-ups.
 
+use super::crier::Crier;
 use super::family::lineage;
 use super::random;
 use crate::mpiexec::link::Link;
@@ -25,12 +26,16 @@ struct Occupant {
     /// How many MPI programs have had this seat.
     joins: usize,
     is_in_mpi: bool,
+    /// No fence waits for it any more, and its seat stays empty.
+    is_buried: bool,
+    is_in_fence: bool,
 }
 
 /// The fence that ranks are entering.
 struct Fence {
     event: OwnedFd,
-    entered: usize,
+    /// How many ranks have neither entered nor died.
+    awaited: usize,
     /// How many joins those ranks have made, which says what MPI program they are in.
     joins: usize,
 }
@@ -52,6 +57,7 @@ pub struct Door {
     abort: Option<Report>,
     published: Vec<(u32, Box<[u8]>)>,
     cards: HashMap<u32, Box<[u8]>>,
+    crier: Crier,
 }
 
 impl Door {
@@ -74,6 +80,7 @@ impl Door {
             host_ranks: plan.host().ranks.clone(),
             host_cpus,
             pids: (std::process::id(), 0),
+            is_tolerant: plan.is_tolerant,
         };
         let vacant = |(rank, program)| Occupant { rank, app_number: program as u32, ..Occupant::default() };
         Ok(Self {
@@ -88,6 +95,7 @@ impl Door {
             abort: None,
             published: Vec::new(),
             cards: HashMap::new(),
+            crier: Crier::default(),
         })
     }
 
@@ -133,7 +141,7 @@ impl Door {
             };
             if let Some(Envelope { secret, rank, request }) = message
                 && secret == self.ticket.secret
-                && let Ok(place) = self.occupants.binary_search_by_key(&rank, |it| it.rank)
+                && let Some(place) = self.place_of(rank)
             {
                 self.handle(place, request, descriptors, sender, front)?;
             }
@@ -143,10 +151,51 @@ impl Door {
 
     pub fn release(&mut self, cards: Vec<(u32, Box<[u8]>)>) -> io::Result<()> {
         self.cards.extend(cards);
+        self.occupants.iter_mut().for_each(|occupant| occupant.is_in_fence = false);
         if let Some(Fence { event, .. }) = self.fence.take() {
             rustix::io::write(event, &1u64.to_ne_bytes())?;
         }
         Ok(())
+    }
+
+    /// Has the ranks that live go on without these.
+    pub fn bury(&mut self, ranks: &[u32], front: &mut Link) {
+        self.crier.announce(ranks);
+        for &rank in ranks {
+            let Some(place) = self.place_of(rank) else { continue };
+            let occupant = &mut self.occupants[place];
+            if !std::mem::replace(&mut occupant.is_buried, true) && !occupant.is_in_fence {
+                self.stop_awaiting_one(front);
+            }
+        }
+    }
+
+    /// Deals with a rank whose MPI process is gone without finalizing.
+    pub fn lose(&mut self, rank: u32, front: &mut Link) {
+        // This host's ranks need not wait for the front end's word.
+        if self.seat.is_tolerant {
+            self.bury(&[rank], front);
+        }
+        front.send(&Report::Lost { rank });
+    }
+
+    pub fn place_of(&self, rank: u32) -> Option<usize> {
+        self.occupants.binary_search_by_key(&rank, |it| it.rank).ok()
+    }
+
+    /// Kills the seat's process if that has yet to finalize, and says whether it did.
+    pub fn expel(&mut self, place: usize) -> bool {
+        let lives = !self.left_without_finalizing(place) && self.occupants[place].is_in_mpi;
+        // Any stir on its lifeline kills a rank, in whatever PID namespace.
+        lives && self.occupants[place].lifeline.as_ref().is_some_and(|it| rustix::io::write(it, &[0]).is_ok())
+    }
+
+    fn stop_awaiting_one(&mut self, front: &mut Link) {
+        let Some(Fence { awaited, .. }) = &mut self.fence else { return };
+        *awaited -= 1;
+        if *awaited == 0 {
+            front.send(&Report::Fenced { cards: std::mem::take(&mut self.published) });
+        }
     }
 
     fn handle(
@@ -164,6 +213,7 @@ impl Door {
             asker.iter().for_each(|asker| drop(protocol::send(asker, &answer, enclosed)));
         };
         match request {
+            _ if self.occupants[place].is_buried => answer(expulsion(rank), &[]),
             Request::Join => match descriptors.next() {
                 Some(lifeline) => self.admit(place, lifeline, sender, answer, front)?,
                 None => answer(
@@ -173,16 +223,23 @@ impl Door {
             },
             Request::Fence => {
                 let joins = self.occupants[place].joins;
-                let Fence { event, entered, .. } = match &mut self.fence {
+                let Fence { event, .. } = match &mut self.fence {
                     Some(fence) => fence,
-                    none => none.insert(Fence { event: eventfd(0, EventfdFlags::CLOEXEC)?, entered: 0, joins }),
+                    none => {
+                        let awaited = self.occupants.iter().filter(|it| !it.is_buried).count();
+                        none.insert(Fence { event: eventfd(0, EventfdFlags::CLOEXEC)?, awaited, joins })
+                    }
                 };
                 answer(Answer::Fenced, &[event.as_fd()]);
-                *entered += 1;
-                if *entered == self.occupants.len() {
-                    front.send(&Report::Fenced { cards: std::mem::take(&mut self.published) });
+                if !std::mem::replace(&mut self.occupants[place].is_in_fence, true) {
+                    self.stop_awaiting_one(front);
                 }
             }
+            Request::Listen => self.crier.listen(place, asker),
+            Request::Accuse { index } if index < self.seat.size => {
+                front.send(&Report::Accused { rank: index, accuser: rank });
+            }
+            Request::Accuse { .. } => {}
             Request::Publish { card } => self.published.push((rank, card)),
             Request::LookUp { index } => match self.cards.get(&index) {
                 Some(card) => answer(Answer::Card { card: card.clone() }, &[]),
@@ -219,6 +276,12 @@ impl Door {
         front: &mut Link,
     ) -> io::Result<()> {
         let is_abandoned = self.left_without_finalizing(place);
+        if is_abandoned && self.seat.is_tolerant {
+            let rank = self.occupants[place].rank;
+            self.lose(rank, front);
+            answer(expulsion(rank), &[]);
+            return Ok(());
+        }
         let (size, occupant) = (self.occupants.len(), &mut self.occupants[place]);
         let Occupant { rank, app_number, .. } = *occupant;
         if is_abandoned || occupant.lifeline.is_some() {
@@ -239,7 +302,7 @@ impl Door {
             return Ok(());
         }
         let turn = occupant.joins;
-        *occupant = Occupant { rank, app_number, lifeline: Some(lifeline), pid, joins: turn + 1, is_in_mpi: true };
+        *occupant = Occupant { lifeline: Some(lifeline), pid, joins: turn + 1, is_in_mpi: true, ..*occupant };
         let (memory, holders) = match self.memories.remove(&turn) {
             Some(memory) => memory,
             None => (keel_bootstrap::new_host_memory()?, 0),
@@ -252,6 +315,10 @@ impl Door {
         front.send(&Report::Joined { rank });
         Ok(())
     }
+}
+
+fn expulsion(rank: u32) -> Answer {
+    Answer::Refused { reason: format!("rank {rank} has been declared dead, and cannot come back") }
 }
 
 impl AsFd for Door {

@@ -1,6 +1,7 @@
 //! The node daemon: it starts a host's ranks, serves them, reports on them, and leaves none of their processes behind.
 
 mod binding;
+mod crier;
 mod door;
 mod family;
 mod spawn;
@@ -28,6 +29,8 @@ use streams::Streams;
 const WRAPPER_GRACE: Duration = Duration::from_millis(500);
 /// How long what a rank left in the background, such as a `tee`, may take to finish its output.
 const STRAGGLER_GRACE: Duration = Duration::from_secs(1);
+/// How long a rank that a peer has lost is given to be found dead, which is what it nearly always is.
+const ACCUSED_GRACE: Duration = Duration::from_millis(200);
 
 pub fn random() -> io::Result<u128> {
     let mut bytes = [0; 16];
@@ -89,6 +92,8 @@ struct Rank {
     ending: Option<Ending>,
     /// When to stop waiting for that, since the MPI process is gone.
     given_up_at: Option<Instant>,
+    /// When to kill it, and the rank that has lost it.
+    expulsion: Option<(Instant, u32)>,
     is_reported: bool,
 }
 
@@ -144,7 +149,8 @@ impl<'a> Daemon<'a> {
             let now = Instant::now();
             self.streams.show_stale_partial_lines(now, self.front);
             self.report_ended_ranks(now)?;
-            if self.ranks.iter().all(|rank| rank.ending.is_some() && rank.is_reported) {
+            self.expel_accused_ranks(now);
+            if self.ranks.iter().all(|rank| rank.is_reported) {
                 if self.streams.are_closed() {
                     break;
                 }
@@ -176,7 +182,8 @@ impl<'a> Daemon<'a> {
             .collect();
         let mut polled: Vec<_> = watched.iter().map(|&(_, it, flags)| PollFd::from_borrowed_fd(it, flags)).collect();
         let waiting = self.ranks.iter().filter(|rank| !rank.is_reported).filter_map(|rank| rank.given_up_at);
-        let deadline = waiting.chain(self.kill_at).chain(self.streams.next_stale_time()).min();
+        let expulsions = self.ranks.iter().filter_map(|rank| Some(rank.expulsion?.0));
+        let deadline = waiting.chain(expulsions).chain(self.kill_at).chain(self.streams.next_stale_time()).min();
         let limit = deadline.and_then(|time| Timespec::try_from(time.saturating_duration_since(now)).ok());
         rustix::io::retry_on_intr(|| poll(&mut polled, limit.as_ref()))?;
         Ok(watched.iter().zip(&polled).filter(|(_, it)| !it.revents().is_empty()).map(|(it, _)| it.0).collect())
@@ -214,7 +221,7 @@ impl<'a> Daemon<'a> {
         if self.door.left_without_finalizing(place) && !rank.is_reported && rank.given_up_at.is_none() {
             rank.given_up_at = Some(Instant::now() + WRAPPER_GRACE);
             if self.kill_at.is_none() {
-                self.front.send(&Report::Lost { rank: rank.number });
+                self.door.lose(rank.number, self.front);
             }
         }
     }
@@ -233,12 +240,31 @@ impl<'a> Daemon<'a> {
             Order::Input { bytes } => self.streams.take_input(bytes),
             Order::Shown { bytes } => self.streams.acknowledge(bytes),
             Order::Release { cards } => self.door.release(cards)?,
+            Order::Bury { ranks } => self.door.bury(&ranks, self.front),
+            Order::Expel { rank, accuser } => {
+                if let Some(place) = self.door.place_of(rank) {
+                    self.ranks[place].expulsion = Some((Instant::now() + ACCUSED_GRACE, accuser));
+                }
+            }
         }
         Ok(())
     }
 
     fn signal(&self, signal: i32) {
         self.family.signal(signal, self.door.mpi_processes());
+    }
+
+    fn expel_accused_ranks(&mut self, now: Instant) {
+        for place in 0..self.ranks.len() {
+            let Some((_, accuser)) = self.ranks[place].expulsion.take_if(|(time, _)| *time <= now) else { continue };
+            if self.door.expel(place) {
+                let rank = self.ranks[place].number;
+                let text =
+                    format!("rank {accuser} has lost its connection with rank {rank}, which is therefore killed");
+                self.front.send(&Report::Notice { text });
+            }
+            self.look_for_loss(place);
+        }
     }
 
     fn report_ended_ranks(&mut self, now: Instant) -> Result<()> {

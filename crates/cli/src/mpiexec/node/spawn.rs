@@ -47,7 +47,7 @@ impl<'a> Spawner<'a> {
     pub fn new(plan: &'a Plan, local: &'a [(u32, usize)]) -> Result<Self> {
         let descriptors = getrlimit(Resource::Nofile);
         let (size, most) = (local.len() as u64, descriptors.maximum.unwrap_or(u64::MAX));
-        let needed = size * DESCRIPTORS_PER_RANK + OTHER_DESCRIPTORS;
+        let needed = size * (DESCRIPTORS_PER_RANK + u64::from(plan.is_tolerant)) + OTHER_DESCRIPTORS;
         ensure!(
             needed <= most,
             "{size} ranks on one host need {needed} open files, but the limit (ulimit -Hn) is {most}; raise it, or start fewer"

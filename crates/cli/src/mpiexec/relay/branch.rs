@@ -156,6 +156,10 @@ impl Branch {
                 }
             }
         };
-        is_lost.then(|| Report::Severed { ranks: self.ranks.clone(), reason })
+        // No job is meant to go on without a host that was never there.
+        is_lost.then(|| match self.unsent {
+            Some(_) => Report::Failed { status: 1, reason },
+            None => Report::Severed { ranks: self.ranks.clone(), reason },
+        })
     }
 }

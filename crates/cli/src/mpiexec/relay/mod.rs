@@ -223,11 +223,13 @@ impl<'a> Relay<'a> {
     }
 
     fn review_fence(&mut self) {
-        if self.branches.iter().all(|branch| branch.is_fenced) {
+        let has_entered = |branch: &Branch| branch.is_fenced || self.plan.is_tolerant && branch.is_finished();
+        if self.branches.iter().all(has_entered) && self.branches.iter().any(|branch| branch.is_fenced) {
             self.branches.iter_mut().for_each(|branch| branch.is_fenced = false);
             let cards = std::mem::take(&mut self.cards);
             self.tell(&Report::Fenced { cards });
-        } else if let Some(waiting) = self.branches.iter().find(|branch| branch.is_fenced)
+        } else if !self.plan.is_tolerant
+            && let Some(waiting) = self.branches.iter().find(|branch| branch.is_fenced)
             && let Some(gone) = self.branches.iter().find(|branch| branch.is_finished() && !branch.is_fenced)
         {
             let reason = format!("the ranks on {} wait for those on {}, which have ended", waiting.name, gone.name);
@@ -252,6 +254,9 @@ impl<'a> Relay<'a> {
     fn close(&mut self, at: usize, reason: Option<String>) {
         if let Some(loss) = self.branches[at].close(&self.plan.tree, reason) {
             self.tell(&loss);
+            if self.plan.is_tolerant {
+                self.review_fence();
+            }
         }
     }
 }

@@ -1,0 +1,46 @@
+//! The dead of a job that outlives them: who they are, and what is yet to be said about them, to the ranks and the user.
+
+use super::verdict::Cause;
+use std::collections::BTreeSet;
+
+#[derive(Default)]
+pub struct Toll {
+    dead: BTreeSet<u32>,
+    /// Ranks that a peer has lost, and that are therefore being killed.
+    condemned: BTreeSet<u32>,
+    first_status: Option<u8>,
+    /// Dead ranks that the daemons have not been told of.
+    pub unburied: Vec<u32>,
+    pub obituaries: Vec<String>,
+}
+
+impl Toll {
+    pub fn has(&self, rank: u32) -> bool {
+        self.dead.contains(&rank)
+    }
+
+    pub fn count(&self) -> usize {
+        self.dead.len()
+    }
+
+    pub fn add(&mut self, rank: u32) {
+        if self.dead.insert(rank) {
+            self.unburied.push(rank);
+        }
+    }
+
+    pub fn explain(&mut self, cause: Cause) {
+        self.first_status.get_or_insert(cause.status);
+        self.obituaries.extend(cause.message);
+    }
+
+    /// The exit status that the first death would have given a job without fault tolerance.
+    pub fn first_status(&self) -> Option<u8> {
+        self.first_status
+    }
+
+    /// Whether `rank` must go, now that `accuser` has lost it. Of two that lose each other, the first to say so stays.
+    pub fn condemns(&mut self, rank: u32, accuser: u32) -> bool {
+        !self.has(accuser) && !self.condemned.contains(&accuser) && !self.has(rank) && self.condemned.insert(rank)
+    }
+}
