@@ -1,5 +1,6 @@
 //! The half of fault tolerance that a build can leave out.
 
+mod detection;
 mod seat;
 mod supervisor;
 

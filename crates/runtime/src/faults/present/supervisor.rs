@@ -2,6 +2,7 @@
 //! That lock is taken before the PML's and never inside it.
 
 use super::Seat;
+use super::detection::Detection;
 use crate::Communicator;
 use crate::faults::params;
 use keel_base::{Members, ProcessName, Result, error};
@@ -31,6 +32,7 @@ pub(crate) struct Supervisor {
     job: Arc<Job>,
     pml: &'static Pml,
     verbosity: i64,
+    detection: OnceLock<Detection>,
     /// A group of the whole world, which each process leaves when it finalizes.
     farewell: Key,
     /// None after `MPI_Finalize`.
@@ -63,7 +65,14 @@ impl Supervisor {
         let mut node = Node::new(job.name(), world.clone(), ARITY);
         let (farewell, verbosity) = (node.reserve(), settings.get(&params::VERBOSE));
         let state = Mutex::new(Some(State { node, groups: BTreeMap::new() }));
-        let supervisor: &Self = Box::leak(Box::new(Self { job: Arc::clone(job), pml, verbosity, farewell, state }));
+        let supervisor: &Self = Box::leak(Box::new(Self {
+            job: Arc::clone(job),
+            pml,
+            verbosity,
+            detection: OnceLock::new(),
+            farewell,
+            state,
+        }));
 
         // Every process counts its keys alike, so it knows these without asking.
         let roster = |members, key| Roster { members, keys: [key].into(), may_have_absentees: false };
@@ -75,6 +84,9 @@ impl Supervisor {
         }
         pml.supervise();
         pml.spawn(predefined[1].channel(), supervisor.serve());
+        if let Some(detection) = Detection::start(job, supervisor)? {
+            supervisor.detection.get_or_init(|| detection);
+        }
         Ok(supervisor)
     }
 
@@ -100,6 +112,7 @@ impl Supervisor {
 
     /// Drops all state. Nothing touches the PML afterwards.
     pub fn stop(&self) {
+        self.detection.get().inspect(|detection| detection.stop());
         self.state.lock().unwrap().take();
     }
 
@@ -163,6 +176,7 @@ impl Supervisor {
                             self.job.abort(1, &format!("{from} runs another version of Keel; use one for all ranks"))
                         }
                     },
+                    Event::Lost { name, .. } if let Some(detection) = self.detection.get() => detection.suspect(name),
                     Event::Lost { name, cause } => self.report_death(name, Witness::ThisProcess, &cause.to_string()),
                     Event::Closed(name) => drop(self.update(|state| state.node.handle_departure(name))),
                 }
