@@ -5,7 +5,7 @@
 
 use crate::plugins::{self, Build, Plugin};
 use crate::workspace::{cargo, execute, succeeds, target};
-use crate::{debian, install};
+use crate::{cluster, debian, install};
 use anyhow::{Result, ensure};
 use std::process::Command;
 
@@ -45,14 +45,19 @@ pub fn all(strict: bool) -> Result<()> {
     }
     if clippy {
         step("lints", cargo("clippy --workspace --all-targets").args(&features).args(["--", "--deny", "warnings"]))?;
+        step("lints of the cluster tests", &mut cluster::lints())?;
         step("lints under loom", &mut loom(&format!("clippy {LOOM_PACKAGES} --all-targets -- --deny warnings"))?)?;
     }
     eprintln!("==> installation");
     let prefix = install::in_target()?;
     let mut tests = cargo("test --workspace --no-fail-fast");
     tests.args(&features);
-    step("unit tests and the C suite", tests.env("KEEL_TEST_PREFIX", prefix).env("KEEL_TEST_MISSING", missing_names))?;
+    step("unit tests and the C suite", tests.env("KEEL_TEST_PREFIX", &prefix).env("KEEL_TEST_MISSING", missing_names))?;
     step("loom models", &mut loom(&format!("test {LOOM_PACKAGES} --lib"))?)?;
+    if !cluster::quick(&prefix)? {
+        ensure!(!strict, "with --strict or CI=true every check must run, and the test cluster cannot");
+        missing.push(("the test cluster", "every test on several hosts, which takes root and Debian"));
+    }
 
     for (tool, check) in &missing {
         eprintln!("NOT RUN, because {tool} is not installed: {check}.");

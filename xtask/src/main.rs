@@ -4,6 +4,7 @@
 
 mod abi;
 mod check;
+mod cluster;
 mod debian;
 mod generate;
 mod install;
@@ -24,6 +25,7 @@ Usage: cargo xtask COMMAND
   run [MPIEXEC OPTIONS] FILE.c [ARGS]   Build Keel, compile a C or C++ program, and run it
   test [--strict]                       Run every check; with --strict or CI=true, leaving one out is a failure
   install --prefix DIR [--without-ft]   Build Keel and install it, with or without fault tolerance
+  cluster [LAUNCHER | TEST...]          Run all the tests that need several hosts, on a throw-away cluster
   generate                              Rewrite mpi.h, the Rust constants and docs/parameters.md";
 
 fn main() -> ExitCode {
@@ -42,6 +44,7 @@ fn dispatch(args: &[OsString]) -> Result<()> {
         [b"run", ..] => run::run(&args[1..])?,
         [b"test"] => check::all(std::env::var_os("CI").is_some_and(|value| value == "true"))?,
         [b"test", b"--strict"] => check::all(true)?,
+        [b"cluster", ..] => cluster::command(&args[1..])?,
         [b"generate"] => generate::all()?,
         [b"install", ref options @ ..] => install_and_advise(options)?,
         _ => bail!("cannot understand {:?}\n\n{USAGE}", args.join(OsStr::new(" "))),

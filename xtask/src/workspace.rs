@@ -46,3 +46,11 @@ pub fn capture(command: &mut Command) -> Result<String> {
 pub fn succeeds(command: &mut Command) -> bool {
     command.output().is_ok_and(|output| output.status.success())
 }
+
+/// The test program of this target, found in the JSON messages of `cargo test --no-run`.
+pub fn test_program(messages: &str, target: &str) -> Result<String> {
+    let messages = messages.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
+    let mut of_target = messages.filter(|message| message["target"]["name"] == target);
+    let path = of_target.find_map(|message| message["executable"].as_str().map(str::to_owned));
+    path.with_context(|| format!("the build made no tests of {target}"))
+}
