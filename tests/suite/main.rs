@@ -12,6 +12,7 @@ mod harness;
 mod info;
 mod installation;
 mod launch;
+mod ofi;
 mod parameters;
 mod point_to_point;
 mod shared_memory;

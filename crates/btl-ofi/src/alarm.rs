@@ -10,13 +10,16 @@ use rustix::time::{Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::{Duration, Instant};
 
-const SHARE_OF_THE_QUIET: u32 = 8;
+const SHARE_OF_THE_QUIET: u32 = 16;
 const SHORTEST_NAP: Duration = Duration::from_micros(200);
 const LONGEST_NAP: Duration = Duration::from_millis(50);
+/// Where the timer is all there is, this is how late a message can be noticed.
+const LONGEST_BLIND_NAP: Duration = Duration::from_millis(4);
 
 pub struct Alarm {
     either: OwnedFd,
     timer: OwnedFd,
+    longest_nap: Duration,
     quiet_since: Option<Instant>,
 }
 
@@ -27,7 +30,8 @@ impl Alarm {
         for source in events.into_iter().chain([timer.as_fd()]) {
             epoll::add(&either, source, epoll::EventData::new_u64(0), epoll::EventFlags::IN)?;
         }
-        Ok(Self { either, timer, quiet_since: None })
+        let longest_nap = if events.is_some() { LONGEST_NAP } else { LONGEST_BLIND_NAP };
+        Ok(Self { either, timer, longest_nap, quiet_since: None })
     }
 
     pub fn descriptor(&self) -> BorrowedFd<'_> {
@@ -43,7 +47,7 @@ impl Alarm {
     /// Silences the timer, and sets it for the next nap.
     pub fn set(&mut self) {
         let quiet = self.quiet_since.get_or_insert_with(Instant::now).elapsed();
-        let nap = (quiet / SHARE_OF_THE_QUIET).clamp(SHORTEST_NAP, LONGEST_NAP);
+        let nap = (quiet / SHARE_OF_THE_QUIET).clamp(SHORTEST_NAP, self.longest_nap);
         let once = Itimerspec { it_interval: Default::default(), it_value: nap.try_into().expect("a nap is short") };
         timerfd_settime(&self.timer, TimerfdTimerFlags::empty(), &once).expect("an open timer can be set");
     }

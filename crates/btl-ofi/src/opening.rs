@@ -31,6 +31,8 @@ pub fn open(site: Arc<dyn Site>, settings: &Settings) -> Result<Ofi> {
     let defaults = [
         // The other monitor patches the C library, and misses memory that is unmapped by a direct system call.
         ("FI_MR_CACHE_MONITOR", "userfaultfd".to_owned()),
+        // The default of 128 packets overflows a UDP socket's buffer, and each loss costs a time-out.
+        ("FI_OFI_RXD_MAX_UNACKED", "32".to_owned()),
         // Queues are sized by it. The default is too small for large jobs, and too large for some devices.
         ("FI_UNIVERSE_SIZE", site.job_size().max(16).to_string()),
     ];
@@ -92,8 +94,9 @@ fn open_provider(provider: Provider, site: &Arc<dyn Site>, settings: &Settings) 
         largest_copy: settings.get(&params::RMA_SIZE).min(provider.largest_transfer()),
         silence: settings.get(&params::SILENCE_NOTICE),
     };
+    let wants_descriptor = !quirks::is_slow_with_a_descriptor(&provider);
     // The shm provider catches fatal signals in order to remove its file, so its handlers stay as long as it does.
-    let (handlers, endpoint) = Handlers::replaced_by(|| Endpoint::open(provider, largest));
+    let (handlers, endpoint) = Handlers::replaced_by(|| Endpoint::open(provider, largest, wants_descriptor));
     let mut endpoint = endpoint.map_err(explain)?;
     endpoint.outlives_drop = quirks::cannot_close(&endpoint.provider);
     let provider = &endpoint.provider;

@@ -1,4 +1,4 @@
-//! Where a provider departs from libfabric's manual. The conformance suite fails on 1.17 without each of these.
+//! Where a provider departs from libfabric's manual, or needs care in order to be fast. All were found on 1.17.
 
 use crate::fabric::{Provider, Wants};
 
@@ -23,4 +23,10 @@ pub fn releases_early(provider: &Provider) -> bool {
 /// Whether it crashes if a message arrives just before it is closed, which no process can rule out.
 pub fn cannot_close(provider: &Provider) -> bool {
     has_layer(provider, "verbs") && has_layer(provider, "ofi_rxm")
+}
+
+/// Whether a descriptor makes it keep its sockets in nested epolls: 8.4 µs a message on loopback, against 5.6.
+/// `FI_WAIT_POLLFD` would be as fast as none, but then `fi_trywait` never agrees.
+pub fn is_slow_with_a_descriptor(provider: &Provider) -> bool {
+    has_layer(provider, "tcp") && has_layer(provider, "ofi_rxm")
 }

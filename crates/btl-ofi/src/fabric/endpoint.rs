@@ -41,8 +41,8 @@ impl Drop for Endpoint {
 }
 
 impl Endpoint {
-    /// Opens one for messages of up to `largest` bytes.
-    pub fn open(provider: Provider, largest: usize) -> Result<Self, Failure> {
+    /// Opens one for messages of up to `largest` bytes. It has a descriptor if one is wanted and can be had.
+    pub fn open(provider: Provider, largest: usize, wants_descriptor: bool) -> Result<Self, Failure> {
         let info = provider.info;
         // SAFETY: each call gets open objects and the description that they were made from.
         unsafe {
@@ -55,9 +55,12 @@ impl Endpoint {
                 let mut attributes = sys::fi_cq_attr { format, size, wait_obj, ..Default::default() };
                 Owned::open("fi_cq_open", |it| sys::fi_cq_open(domain.0, &mut attributes, it, null_mut()))
             };
-            let queue = open_queue(sys::FI_WAIT_FD).or_else(|_| open_queue(sys::FI_WAIT_NONE))?;
+            let waitable = if wants_descriptor { open_queue(sys::FI_WAIT_FD).ok() } else { None };
             let mut descriptor: RawFd = -1;
-            let found = sys::fi_control(queue.fid(), sys::FI_GETWAIT as i32, (&raw mut descriptor).cast()) == 0;
+            let found = waitable.as_ref().is_some_and(|queue| {
+                sys::fi_control(queue.fid(), sys::FI_GETWAIT as i32, (&raw mut descriptor).cast()) == 0
+            });
+            let queue = waitable.map_or_else(|| open_queue(sys::FI_WAIT_NONE), Ok)?;
             let endpoint = Owned::open("fi_endpoint", |it| sys::fi_endpoint(domain.0, info, it, null_mut()))?;
             check("fi_ep_bind", sys::fi_ep_bind(endpoint.0, addresses.fid(), 0))?;
             check("fi_ep_bind", sys::fi_ep_bind(endpoint.0, queue.fid(), sys::FI_TRANSMIT | sys::FI_RECV))?;

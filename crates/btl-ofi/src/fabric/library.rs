@@ -11,8 +11,8 @@ use std::sync::OnceLock;
 
 type Info = sys::fi_info;
 
-/// The oldest interface that has every mode bit and field used here.
-const OLDEST: u32 = version(1, 9);
+/// The oldest release that is tested.
+const OLDEST: u32 = version(1, 17);
 
 static LOADED: OnceLock<Result<Library>> = OnceLock::new();
 
@@ -61,7 +61,12 @@ impl Library {
         let library = loaded.map_err(|cause| {
             error!(Other, "cannot load libfabric ({cause}); install it, or give its file in btl_ofi_library")
         })?;
-        ensure!(library.version >= OLDEST, Other, "{file} is libfabric {}; Keel needs 1.9 or later", library.version());
+        ensure!(
+            library.version >= OLDEST,
+            Other,
+            "{file} is libfabric {}; Keel needs 1.17 or later",
+            library.version()
+        );
         // The first query starts the providers, which read the environment.
         let mut list = null_mut();
         // SAFETY: the query needs no hints, and its answer, null after a failure, is ours to free.

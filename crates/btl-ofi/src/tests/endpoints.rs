@@ -1,4 +1,4 @@
-//! What the conformance suite leaves out: messages without the secret, and peers that are silent or gone.
+//! What the conformance suite leaves out: messages without the secret, and peers that are silent.
 
 use super::settings;
 use crate::Ofi;
@@ -8,8 +8,8 @@ use keel_btl::{Contact, Header, Payload, Peer, Secret, Sink, Site, Transport};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-struct Process {
-    transport: Ofi,
+pub struct Process {
+    pub transport: Ofi,
     log: Log,
 }
 
@@ -40,11 +40,11 @@ impl Sink for Log {
 }
 
 impl Process {
-    fn open(site: Arc<dyn Site>, pairs: &[(&str, &str)]) -> Self {
+    pub fn open(site: Arc<dyn Site>, pairs: &[(&str, &str)]) -> Self {
         Self { transport: crate::open(site, &settings(pairs)).unwrap(), log: Log::default() }
     }
 
-    fn send(&mut self, index: u32, bytes: &[u8]) -> bool {
+    pub fn send(&mut self, index: u32, bytes: &[u8]) -> bool {
         self.transport.connect(Peer(index), ProcessName { job: 0, index }).unwrap();
         self.transport.send(Peer(index), Header::default(), Payload::bytes(bytes))
     }
@@ -56,7 +56,7 @@ impl Process {
     }
 }
 
-fn poll_until(processes: &mut [Process], mut done: impl FnMut(&mut [Process]) -> bool) {
+pub fn poll_until(processes: &mut [Process], mut done: impl FnMut(&mut [Process]) -> bool) {
     let deadline = Instant::now() + Duration::from_secs(60);
     while !done(processes) {
         assert!(Instant::now() < deadline, "the transport makes no progress");
@@ -137,20 +137,4 @@ fn a_peer_that_does_not_answer_is_mentioned_and_waited_for() {
     assert!(sites[0].notices()[0].contains("btl_ofi_domain_include"));
     poll_until(&mut processes, |all| offer(all) && all[0].transport.is_flushed());
     assert_eq!(processes[1].log.payloads, [b"patience"]);
-}
-
-#[test]
-fn a_faster_peer_that_is_gone_is_no_failure() {
-    let sites = MemorySite::job(2);
-    let mut processes = Vec::from([0, 1].map(|at| Process::open(sites[at].clone(), &[])));
-    poll_until(&mut processes, |all| all[0].send(1, b"last"));
-    poll_until(&mut processes, |all| all.iter().all(|process| process.transport.is_flushed()));
-    // Without a goodbye, which may be lost.
-    processes.pop();
-    let mut attempts = 0..2000;
-    poll_until(&mut processes, |all| {
-        all[0].send(1, &[0; 8000]);
-        attempts.next().is_none()
-    });
-    processes[0].transport.close();
 }

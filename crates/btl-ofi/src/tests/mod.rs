@@ -1,6 +1,7 @@
 //! `properties` needs no network. The rest run on the provider that `FI_PROVIDER` names, or else on the best in
 //! software, and only on loopback, shared memory or the test bed's own device.
 
+mod departure;
 mod endpoints;
 mod properties;
 

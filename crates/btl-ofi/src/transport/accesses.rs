@@ -39,7 +39,7 @@ impl Transfers {
         !self.finished.is_empty()
     }
 
-    pub fn end_part(&mut self, index: usize, succeeded: bool) {
+    fn end_part(&mut self, index: usize, succeeded: bool) {
         let transfer = &mut self.all[index];
         transfer.succeeded &= succeeded;
         transfer.parts -= 1;
@@ -162,6 +162,15 @@ impl Ofi {
             self.send_notes();
         }
         Ok(len)
+    }
+
+    pub(super) fn on_copy_done(&mut self, transfer: usize, succeeded: bool) {
+        self.transfers.end_part(transfer, succeeded);
+        // A target sees no completions. One that no descriptor wakes would take the work for quiet, and nap through it.
+        let Transfer { access: Access { peer, .. }, parts, .. } = self.transfers.all[transfer];
+        if parts > 0 && self.endpoint.descriptor().is_none() && !self.links[peer].is_gone {
+            self.links.tell(peer, Note::Acknowledge);
+        }
     }
 
     fn start_atomic(&mut self, transfer: usize, target: Target, operation: Operation) -> Result<(), Failure> {

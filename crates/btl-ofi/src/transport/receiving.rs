@@ -40,8 +40,16 @@ impl Ofi {
     /// False if the sink wants no more for now.
     #[inline]
     fn handle(&mut self, completion: &Completion, sink: &mut dyn Sink) -> bool {
-        // An injection that failed does not say whom it was for. Its peer never acknowledges it.
-        let Some(context) = completion.context else { return true };
+        let Some(context) = completion.context else {
+            // An injection that failed does not say whom it was for, so no peer can be given up.
+            if let Some(failure) = completion.failure.filter(|_| !self.was_flushed.get()) {
+                self.site.notice(&format!(
+                    "{} has lost a message ({failure}); its receiver will wait for ever",
+                    self.card.provider
+                ));
+            }
+            return true;
+        };
         match self.tasks.note(context) {
             Task::Receive { buffer } => {
                 let Some(message) = self.inbox.complete(buffer, completion) else { return true };
@@ -55,7 +63,7 @@ impl Ofi {
                     self.lose(peer, explain(failure));
                 }
             }
-            Task::Copy { transfer } => self.transfers.end_part(transfer, completion.failure.is_none()),
+            Task::Copy { transfer } => self.on_copy_done(transfer, completion.failure.is_none()),
             Task::Atomic { transfer, slot } => self.on_atomic_done(transfer, slot, completion.failure.is_none()),
         }
         self.tasks.put_back(context);

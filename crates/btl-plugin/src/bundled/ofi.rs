@@ -48,7 +48,7 @@ pub static MESSAGE_SIZE: Param<usize> = Param::size(
 /// The longest read or write.
 pub static RMA_SIZE: Param<usize> = Param::size(
     "btl_ofi_rma_size",
-    256 << 20,
+    1 << 20,
     4 << 10..=1 << 30,
     "The longest single read or write. A provider's own limit applies if it is lower.",
 );
