@@ -16,6 +16,7 @@ mod ofi;
 mod parameters;
 mod point_to_point;
 mod shared_memory;
+mod tcp;
 mod threads;
 mod transports;
 mod wrappers;

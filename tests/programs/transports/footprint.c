@@ -1,4 +1,5 @@
-/* Passes a token around, then prints what the transports have cost rank 0. Nothing of theirs outlives MPI_Finalize. */
+/* Passes a token around, then prints what the transports have cost rank 0. Nothing of theirs outlives MPI_Finalize.
+ * The argument, if any, is the number of threads that they start at once. */
 
 #include "check.h"
 
@@ -48,13 +49,13 @@ static int is_asleep(int pid)
     return state == 'S';
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     /* So many that a rank which was not woken, and slept out its second, would overrun the time limit. */
     enum { ROUNDS = 300 };
     MPI_Init(NULL, NULL);
     CHECK(signal(SIGSEGV, SIG_DFL) == SIG_DFL);
-    CHECK_EQ(other_threads(0), 0);
+    CHECK_EQ(other_threads(0), argc > 1 ? atoi(argv[1]) : 0);
 
     int rank = rank_in(MPI_COMM_WORLD), size = size_of(MPI_COMM_WORLD), sleeper = getpid();
     MPI_Bcast(&sleeper, 1, MPI_INT, 0, MPI_COMM_WORLD);

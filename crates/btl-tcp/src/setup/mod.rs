@@ -115,6 +115,10 @@ impl Setup {
         line.say(&[WELCOME]).ok()?;
         self.settle(name);
         let affordable = self.door.restore_spare().map_err(|cause| error!(Other, "{}", socket::explain(cause)));
+        if let Err(cause) = &affordable {
+            // The dialler sees only a hang-up, and may end the job first.
+            self.site.notice(&format!("a rank cannot accept a TCP connection: {cause}"));
+        }
         Some((name, affordable.map(|()| line.socket)))
     }
 }
