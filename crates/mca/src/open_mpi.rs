@@ -3,7 +3,7 @@
 /// Components by framework, and choices by Keel's name for the parameter.
 const WORDS: &[(&str, &str)] = &[
     ("btl", "ofi openib portals4 scif smcuda tcp uct ugni usnic"),
-    ("pml", "bfo cm crcpw monitoring ubcl ucx v yalla"),
+    ("pml", "bfo cm crcpw ubcl ucx v yalla"),
     ("coll", "accelerator acoll adapt basic cuda fca ftagree han hcoll inter libnbc ml monitoring"),
     ("coll", "portals4 self sm sync tuned ucc xhc"),
     ("btl_shm_single_copy", "emulated knem xpmem"),

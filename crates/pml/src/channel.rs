@@ -2,10 +2,14 @@
 
 use crate::engine::{Arrival, Destination, Engine, Work, doubt};
 use crate::matching::{Envelope, Pattern};
+use crate::monitoring::Page;
+use crate::stack::{Layer, Target};
 use crate::wire::{Address, Plane};
 use crate::{ContextId, Pml, Request, Status, Transfer};
 use keel_base::{Members, Result};
 use keel_datatype::Buffer;
+use std::hint::cold_path;
+use std::sync::OnceLock;
 
 /// A place for messages to arrive. Dropping it lets the receives that are posted there finish.
 pub struct Context {
@@ -42,6 +46,10 @@ pub struct Channel {
     size: usize,
     peers: Members,
     peer_contexts: Box<[ContextId]>,
+    /// The top of the stack, unless that is the matching PML itself. It is all that an operation tests.
+    pub(crate) shim: Option<&'static dyn Layer>,
+    /// Where monitoring counts its collectives.
+    pub(crate) page: OnceLock<Page>,
 }
 
 impl Channel {
@@ -55,7 +63,8 @@ impl Channel {
             engine.state.contexts[context.id].members = peers.clone();
             engine.state.check_members(context.id);
         });
-        Self { context, rank, size: peers.len(), peers, peer_contexts: peer_contexts.into() }
+        let (shim, page) = (context.pml.shim(), OnceLock::new());
+        Self { context, rank, size: peers.len(), peers, peer_contexts: peer_contexts.into(), shim, page }
     }
 
     /// This process's rank.
@@ -119,20 +128,18 @@ impl Channel {
 
     /// Describes the message that a receive would get. Only with `wait` is there always one.
     pub fn probe(&self, pattern: Pattern, wait: bool) -> Result<Option<Status>> {
-        self.search(pattern, wait, |engine| {
-            let (envelope, arrival) =
-                engine.state.contexts.own_queue(self.id(), Plane::User).unexpected.peek(pattern)?;
-            Some(Status::of(envelope, arrival.body.len()))
-        })
+        match self.shim {
+            None => Matching.probe(self, pattern, wait),
+            Some(shim) => shim.probe(self, pattern, wait),
+        }
     }
 
     /// Like [`probe`](Self::probe), and takes the message out of the reach of other receives.
     pub fn claim(&self, pattern: Pattern, wait: bool) -> Result<Option<Message>> {
-        self.search(pattern, wait, |engine| {
-            let (envelope, arrival) =
-                engine.state.contexts.own_queue(self.id(), Plane::User).unexpected.take(pattern)?;
-            Some(Message { pml: self.pml(), context: self.id(), envelope, arrival })
-        })
+        match self.shim {
+            None => Matching.claim(self, pattern, wait),
+            Some(shim) => shim.claim(self, pattern, wait),
+        }
     }
 
     fn search<R>(
@@ -154,19 +161,17 @@ impl Channel {
     /// Sends a message if that takes a single frame and no waiting.
     #[inline(always)]
     pub(crate) fn send_at_once(&self, plane: Plane, buffer: &Buffer, rank: usize, tag: i32) -> bool {
-        let to = self.destination(plane, rank, tag);
-        self.pml().engine.update(
-            #[inline(always)]
-            |engine| engine.send_at_once(to, buffer),
-        )
+        let to = Target { plane, rank, tag };
+        let Some(shim) = self.shim else { return Matching.send_at_once(self, buffer, to) };
+        cold_path();
+        shim.send_at_once(self, buffer, to)
     }
 
     #[inline(always)]
     fn send_on(&self, plane: Plane, buffer: Buffer, rank: usize, tag: i32, mode: Mode) -> Result<Request> {
-        if mode == Mode::Standard && self.send_at_once(plane, &buffer, rank, tag) {
-            return Ok(Request::COMPLETE);
-        }
-        self.queue_send(plane, buffer, rank, tag, mode)
+        let Some(shim) = self.shim else { return Matching.send(self, buffer, Target { plane, rank, tag }, mode) };
+        cold_path();
+        shim.send(self, buffer, Target { plane, rank, tag }, mode)
     }
 
     #[inline(never)]
@@ -176,10 +181,9 @@ impl Channel {
 
     #[inline(always)]
     fn receive_on(&self, plane: Plane, buffer: Buffer, pattern: Pattern) -> Request {
-        self.pml().engine.update(
-            #[inline(always)]
-            |engine| engine.start_receive(self.id(), plane, pattern, buffer),
-        )
+        let Some(shim) = self.shim else { return Matching.receive(self, plane, buffer, pattern) };
+        cold_path();
+        shim.receive(self, plane, buffer, pattern)
     }
 
     #[inline(always)]
@@ -187,6 +191,60 @@ impl Channel {
         let context = *self.peer_contexts.get(rank).unwrap_or(&self.peer_contexts[0]);
         let address = Address { context, plane, envelope: Envelope::new(self.rank as i32, tag) };
         Destination { context: self.id(), rank, address }
+    }
+}
+
+/// The matching PML, which hands each operation to the engine.
+pub(crate) struct Matching;
+
+impl Layer for Matching {
+    fn name(&self) -> &'static str {
+        crate::COMPONENT.name
+    }
+
+    #[inline(always)]
+    fn send(&self, channel: &Channel, buffer: Buffer, to: Target, mode: Mode) -> Result<Request> {
+        if mode == Mode::Standard && self.send_at_once(channel, &buffer, to) {
+            return Ok(Request::COMPLETE);
+        }
+        channel.queue_send(to.plane, buffer, to.rank, to.tag, mode)
+    }
+
+    #[inline(always)]
+    fn send_at_once(&self, channel: &Channel, buffer: &Buffer, to: Target) -> bool {
+        let to = channel.destination(to.plane, to.rank, to.tag);
+        channel.pml().engine.update(
+            #[inline(always)]
+            |engine| engine.send_at_once(to, buffer),
+        )
+    }
+
+    #[inline(always)]
+    fn receive(&self, channel: &Channel, plane: Plane, buffer: Buffer, pattern: Pattern) -> Request {
+        channel.pml().engine.update(
+            #[inline(always)]
+            |engine| engine.start_receive(channel.id(), plane, pattern, buffer),
+        )
+    }
+
+    fn probe(&self, channel: &Channel, pattern: Pattern, wait: bool) -> Result<Option<Status>> {
+        channel.search(pattern, wait, |engine| {
+            let (envelope, arrival) =
+                engine.state.contexts.own_queue(channel.id(), Plane::User).unexpected.peek(pattern)?;
+            Some(Status::of(envelope, arrival.body.len()))
+        })
+    }
+
+    fn claim(&self, channel: &Channel, pattern: Pattern, wait: bool) -> Result<Option<Message>> {
+        channel.search(pattern, wait, |engine| {
+            let (envelope, arrival) =
+                engine.state.contexts.own_queue(channel.id(), Plane::User).unexpected.take(pattern)?;
+            Some(Message { pml: channel.pml(), context: channel.id(), envelope, arrival })
+        })
+    }
+
+    fn revoke(&self, pml: &Pml, context: ContextId) -> Result<bool> {
+        Ok(pml.engine.update(|engine| engine.revoke(context)))
     }
 }
 

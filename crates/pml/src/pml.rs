@@ -1,5 +1,8 @@
 //! The layer's life, and the loop that every wait goes through.
 
+use crate::channel::Matching;
+use crate::monitoring::Monitoring;
+use crate::stack::Layer;
 use crate::engine::{Engine, SELF_CONTEXT, WORLD_CONTEXT};
 use crate::transports::{Networks, Transports};
 use crate::{Channel, Context, config};
@@ -18,19 +21,21 @@ pub struct Pml {
     pub(crate) engine: Monitor<Engine>,
     job: Arc<Job>,
     longest_sleep: Duration,
+    pub(crate) monitoring: Option<Monitoring>,
 }
 
 impl Pml {
     /// Opens the selected transports. It waits for the other processes only if the job needs a network.
     pub fn open(job: &Arc<Job>, settings: &Settings, networks: Networks) -> Result<&'static Self> {
         let crowded = job.host_members().len() > job.host_cpus();
+        let monitoring = Monitoring::select(&Matching, job, settings)?;
         let mut transports = Transports::open(job, settings, networks, crowded)?;
         let longest_sleep = if transports.needs_naps() { NAP } else { keel_sync::LONGEST_SLEEP };
         let doorbell = transports.doorbell();
         let engine = Engine::new(transports, Arc::clone(job), settings.get(&config::UNEXPECTED_LIMIT));
         // SAFETY: the engine knows nothing of the monitor, and this crate runs and drops callers' code only outside it.
         let engine = unsafe { Monitor::new(engine, doorbell, config::patience(settings, crowded)) };
-        Ok(Box::leak(Box::new(Self { engine, job: Arc::clone(job), longest_sleep })))
+        Ok(Box::leak(Box::new(Self { engine, job: Arc::clone(job), monitoring, longest_sleep })))
     }
 
     /// The channel of `MPI_COMM_WORLD`. To be called once.
@@ -71,6 +76,16 @@ impl Pml {
     /// Closes the transports. No operation may follow.
     pub fn close(&self) {
         self.engine.update(|engine| engine.transports.close());
+    }
+
+    /// What the transports have counted so far: each one's name, its counter's name, and the count.
+    pub fn transport_counters(&self) -> Vec<(&'static str, String, u64)> {
+        self.engine.update(|engine| engine.transports.counters())
+    }
+
+    /// The layer that lies on the matching PML, if one does.
+    pub(crate) fn shim(&self) -> Option<&dyn Layer> {
+        Some(self.monitoring.as_ref()?)
     }
 
     /// Polls, and runs the tasks that become ready, until `look` finds what it wants.

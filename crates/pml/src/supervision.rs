@@ -1,8 +1,9 @@
 //! What fault tolerance needs of this layer. All of it is local, except that notes travel.
 
+use crate::channel::Matching;
 use crate::engine::{Event, SELF_CONTEXT, Work};
 use crate::{Channel, ContextId, Pml, Request, Transfer};
-use keel_base::ProcessName;
+use keel_base::{ProcessName, Result};
 use keel_datatype::Buffer;
 
 impl Pml {
@@ -42,8 +43,8 @@ impl Pml {
     }
 
     /// Fails the present and future operations of a context. False if it was revoked before, or is gone.
-    pub fn revoke(&self, context: ContextId) -> bool {
-        self.engine.update(|engine| engine.revoke(context))
+    pub fn revoke(&self, context: ContextId) -> Result<bool> {
+        self.shim().unwrap_or(&Matching).revoke(self, context)
     }
 
     /// Polls once, and runs the tasks that are ready.

@@ -24,6 +24,7 @@ pub struct Communicator {
 
 impl Communicator {
     pub(crate) fn new(team: Team, error_handler: Arc<ErrorHandler>, name: &str) -> Self {
+        team.channel().label(name.as_bytes());
         Self {
             team: Arc::new(team),
             error_handler: Mutex::new(error_handler),

@@ -13,6 +13,7 @@ static REGISTRY: Registry = Registry {
         &keel_btl_plugin::bundled::ofi::COMPONENT,
         &keel_btl_tcp::COMPONENT,
         &keel_pml::COMPONENT,
+        &keel_pml::monitoring::COMPONENT,
         &keel_coll::COMPONENT,
     ],
     params: &[

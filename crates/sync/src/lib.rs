@@ -17,5 +17,6 @@ mod proofs;
 
 pub use doorbell::Doorbell;
 pub use edge::Edge;
+pub use lock::BiasedLock;
 pub use monitor::{LONGEST_SLEEP, Monitor, Progress};
 pub use patience::Patience;

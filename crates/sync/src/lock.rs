@@ -20,7 +20,8 @@ const NOBODY: usize = 0;
 const STREAK_FOR_FAVOUR: usize = if cfg!(loom) { 1 } else { 16_384 };
 const SPINS_BEFORE_YIELD: u32 = 64;
 
-pub(crate) struct BiasedLock<T> {
+/// Guards a `T` for short sections.
+pub struct BiasedLock<T> {
     favoured: AtomicUsize,
     /// Only the home thread writes this, which is why the favour never passes to another.
     home_inside: AtomicBool,
@@ -34,6 +35,7 @@ pub(crate) struct BiasedLock<T> {
 unsafe impl<T: Send> Sync for BiasedLock<T> {}
 
 impl<T> BiasedLock<T> {
+    /// A lock whose home is the calling thread.
     pub fn new(value: T) -> Self {
         let home = if primitive::heavy_fence_is_available() { primitive::thread_identity() } else { NOBODY };
         Self {

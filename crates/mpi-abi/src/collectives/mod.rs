@@ -9,7 +9,7 @@ mod movement;
 mod reductions;
 
 use crate::frame::*;
-use keel_coll::Collective;
+use keel_coll::{Collective, Exchanges};
 use keel_pml::Request;
 use std::pin::pin;
 
@@ -45,12 +45,14 @@ macro_rules! collective {
 use collective;
 
 #[inline(always)]
-fn run(comm: &Comm, collective: &impl Collective) -> Result<()> {
+fn run(comm: &Comm, collective: &(impl Collective + Exchanges)) -> Result<()> {
+    comm.team().count(collective);
     // Pinned here, the future is built in place and never copied.
     comm.channel().pml().block_on(pin!(comm.team().begin().run(collective)))
 }
 
-fn start(comm: &Comm, collective: impl Collective + 'static) -> Request {
+fn start(comm: &Comm, collective: impl Collective + Exchanges + 'static) -> Request {
+    comm.team().count(&collective);
     let owned = comm.team().begin_owned();
     comm.channel().pml().spawn(comm.channel(), async move { owned.round().run(&collective).await })
 }

@@ -68,6 +68,7 @@ fn set_name(comm: &Comm, comm_name: &CStr) -> Result<()> {
     let name = &comm_name.to_bytes()[..comm_name.count_bytes().min(MPI_MAX_OBJECT_NAME as usize - 1)];
     // The standard makes leading spaces part of a name, and trailing ones not.
     *comm.name.lock().unwrap() = name.trim_ascii_end().into();
+    comm.channel().label(name.trim_ascii_end());
     Ok(())
 }
 

@@ -63,6 +63,8 @@ fn finalize() -> Result<(), Failure> {
 
     let (process, handler) = (Process::get(), SELF.get("MPI_COMM_SELF")?.error_handler());
     let drained = process.drain();
+    // Whatever has failed, for the survivors' profiles are wanted too.
+    let drained = drained.and(keel_runtime::pml().report_traffic());
     Phase::Finalized.enter();
     for comm in Comm::table().handles() {
         Comm::table().remove(comm);

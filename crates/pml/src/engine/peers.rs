@@ -104,6 +104,12 @@ impl Engine {
         Ok(*state.link.insert(Link { route, whole_limit: limits.payload.min(limits.eager), limits }))
     }
 
+    /// The name of the transport that has carried this process's frames to another.
+    pub fn transport_used_for(&self, name: ProcessName) -> Option<&'static str> {
+        let peer = *self.state.peers.numbers.get(&name)?;
+        self.transports.name_of(self.state.peers[peer].link?.route)
+    }
+
     /// The link for a frame whose failure no caller could be told of.
     pub(super) fn link_or_lose(&mut self, peer: Peer) -> Option<Link> {
         self.connect(peer).map_err(|cause| self.state.lose(peer, cause)).ok()

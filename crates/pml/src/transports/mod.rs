@@ -53,6 +53,8 @@ pub(crate) struct Transports {
     job: Arc<Job>,
     crowded: bool,
     reports_counters: bool,
+    /// What the counters were when the transports closed.
+    last_counts: Option<Vec<(&'static str, String, u64)>>,
 }
 
 struct Network {
@@ -169,11 +171,28 @@ impl Transports {
     /// Leaves no thread, socket or registration behind.
     pub fn close(&mut self) {
         self.waker = None;
+        self.last_counts = Some(self.counters());
         if self.reports_counters {
             self.networks.iter().for_each(|network| self.report_counters(network));
         }
         self.iter().for_each(|transport| transport.close());
         self.networks.clear();
+    }
+
+    pub fn name_of(&self, route: Route) -> Option<&'static str> {
+        self.candidates.iter().find(|candidate| candidate.route == Ok(route)).map(|candidate| candidate.name)
+    }
+
+    pub fn counters(&self) -> Vec<(&'static str, String, u64)> {
+        self.last_counts.clone().unwrap_or_else(|| {
+            let mut counts = Vec::new();
+            for candidate in &self.candidates {
+                if let Some(transport) = candidate.route.as_ref().ok().and_then(|&route| self.look_at(route)) {
+                    transport.counters(&mut |name, count| counts.push((candidate.name, name.to_owned(), count)));
+                }
+            }
+            counts
+        })
     }
 
     fn report_counters(&self, network: &Network) {

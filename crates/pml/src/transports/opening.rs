@@ -57,6 +57,7 @@ impl Transports {
             directory: None,
             job: Arc::clone(job),
             crowded,
+            last_counts: None,
             reports_counters: settings.get(&keel_btl::COUNTERS),
         };
 

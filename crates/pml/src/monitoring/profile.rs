@@ -1,0 +1,64 @@
+//! A ledger in the format of Open MPI's `.prof` files, which docs/monitoring.md describes.
+//!
+//! What that format has no place for is written as comments, so that its readers pass over it.
+
+use super::{Ledger, Tally};
+use keel_base::ProcessName;
+use std::fmt::{self, Display, Formatter};
+
+pub(super) struct Profile<'a> {
+    pub ledger: &'a Ledger,
+    pub own: ProcessName,
+    pub transport: &'a dyn Fn(ProcessName) -> Option<&'static str>,
+}
+
+impl Display for Profile<'_> {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let own = self.own.index;
+        // The format knows a process only by its rank in the world.
+        let mut peers: Vec<_> = self.ledger.peers().filter(|(name, _)| name.job == self.own.job).collect();
+        peers.sort_by_key(|&(name, _)| name);
+
+        writeln!(out, "# POINT TO POINT")?;
+        for (peer, traffic) in peers.iter().filter(|(_, traffic)| traffic.external.count > 0) {
+            writeln!(out, "E\t{own}\t{}\t{}\t{}", peer.index, traffic.external, commas(traffic.histogram))?;
+        }
+        for (peer, traffic) in peers.iter().filter(|(_, traffic)| traffic.internal.count > 0) {
+            write!(out, "I\t{own}\t{}\t{}", peer.index, traffic.internal)?;
+            // A peer has one histogram, on the first of its lines.
+            if traffic.external.count == 0 {
+                write!(out, "\t{}", commas(traffic.histogram))?;
+            }
+            writeln!(out)?;
+        }
+
+        writeln!(out, "# OSC\n# COLLECTIVES")?;
+        for (peer, traffic) in peers.iter().filter(|(_, traffic)| traffic.collective.count > 0) {
+            writeln!(out, "C\t{own}\t{}\t{}", peer.index, traffic.collective)?;
+        }
+        for page in &self.ledger.pages {
+            let ranks = page.peers.iter().filter(|name| name.job == self.own.job).map(|name| name.index);
+            writeln!(out, "D\t{}\tprocs: {}", page.name.replace(char::is_control, " "), commas(ranks))?;
+            for (flow, tally) in ["O2A", "A2O", "A2A"].iter().zip(page.by_flow) {
+                writeln!(out, "{flow}\t{own}\t{tally}")?;
+            }
+        }
+
+        for (peer, _) in peers.iter().filter(|(_, traffic)| traffic.external.count + traffic.internal.count > 0) {
+            if let Some(transport) = (self.transport)(*peer) {
+                writeln!(out, "# TRANSPORT\t{own}\t{}\t{transport}", peer.index)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Display for Tally {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        write!(out, "{} bytes\t{} msgs sent", self.bytes, self.count)
+    }
+}
+
+fn commas(numbers: impl IntoIterator<Item = impl ToString>) -> String {
+    numbers.into_iter().map(|number| number.to_string()).collect::<Vec<_>>().join(",")
+}
