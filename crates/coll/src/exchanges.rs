@@ -3,7 +3,8 @@
 //! Of a collective that has a root only the root counts, and no rank counts what it keeps for itself.
 
 use crate::{
-    Allgather, Allreduce, Alltoall, Barrier, Broadcast, Exscan, Gather, Reduce, ReduceScatter, Role, Scan, Scatter, Team,
+    Allgather, Allreduce, Alltoall, Barrier, Broadcast, Exscan, Gather, Reduce, ReduceScatter, Role, Scan, Scatter,
+    Team,
 };
 use keel_pml::monitoring::Flow;
 

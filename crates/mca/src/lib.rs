@@ -34,6 +34,6 @@ pub use installed::COMPONENT_PATH;
 pub use param::{Choice, Declared, Param, Spec};
 pub use registry::{Component, Framework, Registry};
 pub use selection::Selected;
-pub use settings::Settings;
+pub use settings::{MAX_VALUE_BYTES, Settings};
 pub use sources::{Origin, Sources};
 pub use value::{Kind, Value};

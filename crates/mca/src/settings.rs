@@ -9,7 +9,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 
 const MAX_NAME_BYTES: usize = 256;
-const MAX_VALUE_BYTES: usize = 8192;
+/// The longest value that a parameter may be given.
+pub const MAX_VALUE_BYTES: usize = 8192;
 
 /// The values of all parameters.
 #[derive(Clone)]

@@ -17,6 +17,8 @@ const OPEN_MPI_PREFIX: &str = "OMPI_MCA_";
 /// Where a parameter got its value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Origin {
+    /// The program, through `MPI_T_cvar_write`.
+    Program,
     /// An `--mca` option.
     CommandLine,
     /// The environment variable of this name.
@@ -45,6 +47,7 @@ impl Origin {
 impl fmt::Display for Origin {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Program => write!(formatter, "MPI_T_cvar_write"),
             Self::CommandLine => write!(formatter, "command line (--mca)"),
             Self::Environment(name) => write!(formatter, "environment ({name})"),
             Self::File { path, line } => write!(formatter, "{}:{line}", path.display()),
@@ -94,6 +97,12 @@ impl Sources {
     pub fn with_options(mut self, options: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> Self {
         self.environment.retain(|(name, _)| name != NOTICES_VARIABLE);
         self.set_options(options);
+        self
+    }
+
+    /// Adds what the program has set, which beats everything else.
+    pub fn with_writes<'a>(mut self, writes: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        self.options.extend(writes.into_iter().map(|(name, text)| Assignment::new(name, text, Origin::Program)));
         self
     }
 

@@ -21,3 +21,4 @@ mod groups;
 mod info;
 mod point_to_point;
 mod requests;
+mod tools;

@@ -16,6 +16,7 @@ use syn::{Error, FnArg, Ident, ItemFn, Pat, Result, Token, Type, TypeParam, pars
 /// - The body returns `Result<()>` or `Result<(), Failure>`. An error goes to the handler that the `Failure` names, else
 ///   to that of the first communicator among the arguments, else to that of `MPI_COMM_SELF`.
 /// - The call fails before `MPI_Init` and after `MPI_Finalize`, unless the list has the word `anytime`.
+/// - An `MPI_T_` call works at any time, and returns the code of its `Refusal` without calling a handler.
 #[proc_macro_attribute]
 pub fn export(list: proc_macro::TokenStream, body: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let list = parse_macro_input!(list with Punctuated::<Ident, Token![,]>::parse_terminated);
@@ -41,6 +42,18 @@ fn entry_points(name: &str, body: &ItemFn, anytime: bool) -> Result<TokenStream>
     let raw: Vec<_> = (0..arguments.len()).map(|index| quote::format_ident!("argument_{index}")).collect();
     let signature = quote!((#(#raw: <#types as Argument>::Raw),*) -> ::std::ffi::c_int);
 
+    let is_tool = name.starts_with("MPI_T_");
+    let anytime = anytime || is_tool;
+    let fail = if is_tool {
+        quote!(failure.0)
+    } else {
+        quote! {
+            // SAFETY: as above.
+            let comm = None #(.or(unsafe { <#types as Argument>::communicator(#raw) }))*;
+            crate::frame::raise(#name, #anytime, comm, failure)
+        }
+    };
+
     Ok(quote! {
         const _: () = {
             use crate::frame::Argument;
@@ -56,9 +69,7 @@ fn entry_points(name: &str, body: &ItemFn, anytime: bool) -> Result<TokenStream>
                     || #function::<#(#generics),*>(#(unsafe { <#types as Argument>::check(#raw, #labels) }?),*),
                 );
                 let Err(failure) = outcome else { return 0 };
-                // SAFETY: as above.
-                let comm = None #(.or(unsafe { <#types as Argument>::communicator(#raw) }))*;
-                crate::frame::raise(#name, #anytime, comm, failure)
+                #fail
             }
 
             #[unsafe(export_name = #name)]

@@ -1,9 +1,9 @@
 //! The layer's life, and the loop that every wait goes through.
 
 use crate::channel::Matching;
+use crate::engine::{Engine, SELF_CONTEXT, WORLD_CONTEXT};
 use crate::monitoring::Monitoring;
 use crate::stack::Layer;
-use crate::engine::{Engine, SELF_CONTEXT, WORLD_CONTEXT};
 use crate::transports::{Networks, Transports};
 use crate::{Channel, Context, config};
 use keel_base::{Members, ProcessName, Result};

@@ -11,6 +11,28 @@ use std::sync::atomic::{AtomicI32, Ordering};
 
 const LAST_CODE: i32 = 16383;
 const CLASS_SPAN: i32 = 128;
+
+/// What `MPI_T` returns, from 1001 on. Each is a class of its own.
+const TOOL_ERRORS: [&str; 18] = [
+    "MPI_T_ERR_CANNOT_INIT: the tool interface cannot start",
+    "MPI_T_ERR_NOT_ACCESSIBLE: the variable cannot be used now",
+    "MPI_T_ERR_NOT_INITIALIZED: MPI_T_init_thread has not been called",
+    "MPI_T_ERR_NOT_SUPPORTED: not supported",
+    "MPI_T_ERR_MEMORY: out of memory",
+    "MPI_T_ERR_INVALID: invalid argument or value",
+    "MPI_T_ERR_INVALID_INDEX: nothing has this index",
+    "MPI_T_ERR_INVALID_ITEM: the enumeration has no such item",
+    "MPI_T_ERR_INVALID_SESSION: invalid session",
+    "MPI_T_ERR_INVALID_HANDLE: invalid handle",
+    "MPI_T_ERR_INVALID_NAME: nothing has this name",
+    "MPI_T_ERR_OUT_OF_HANDLES: no more handles",
+    "MPI_T_ERR_OUT_OF_SESSIONS: no more sessions",
+    "MPI_T_ERR_CVAR_SET_NOT_NOW: the variable cannot be set now",
+    "MPI_T_ERR_CVAR_SET_NEVER: the variable is read-only, or can only be set before MPI_Init",
+    "MPI_T_ERR_PVAR_NO_WRITE: the variable cannot be written",
+    "MPI_T_ERR_PVAR_NO_STARTSTOP: the variable cannot be started or stopped",
+    "MPI_T_ERR_PVAR_NO_ATOMIC: the variable cannot be read and reset at once",
+];
 const CODES_PER_CLASS: usize = (LAST_CODE / CLASS_SPAN) as usize;
 
 /// The largest error class, which is the value of the attribute `MPI_LASTUSEDCODE`.
@@ -81,6 +103,7 @@ fn look_up(code: i32) -> Result<(i32, Vec<u8>)> {
     let found = match code {
         0 => Some((0, "MPI_SUCCESS: no error".into())),
         LAST_CODE => Some((code, "MPI_ERR_LASTCODE: the last predefined error code".into())),
+        1001..=1018 => Some((code, TOOL_ERRORS[code as usize - 1001].into())),
         1..LAST_CODE => library_text(code).map(|text| (code % CLASS_SPAN, text.into())),
         _ => ADDED.lock().unwrap().get(&code).map(|added| (added.class, added.text.clone().unwrap_or_default())),
     };

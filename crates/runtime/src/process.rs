@@ -1,11 +1,10 @@
 //! Starting and ending MPI in this process. docs/lifecycle.md gives the order of both.
 
 use crate::faults::{self, Supervisor};
-use crate::{Communicator, ErrorHandler, Phase, ThreadLevel, census, registry};
+use crate::{Communicator, ErrorHandler, Phase, ThreadLevel, census, parameters};
 use keel_base::{Result, ensure};
 use keel_bootstrap::Job;
 use keel_coll::{Team, Tuning};
-use keel_mca::{Settings, Sources};
 use keel_pml::Pml;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -37,7 +36,7 @@ impl Process {
         ensure!(!STARTED.swap(true, Ordering::Relaxed), Other, "MPI is initialized already; MPI_Initialized tells");
 
         let job = JOB.clone()?;
-        let settings = Settings::load(registry(), &Sources::of_process(prefix))?;
+        let settings = parameters::settle(prefix)?;
         for notice in settings.notices() {
             job.notice(notice);
         }
@@ -102,5 +101,13 @@ pub fn abort(code: i32, cause: &str) -> ! {
             eprintln!("keel: {cause}");
             std::process::exit(1)
         }
+    }
+}
+
+/// Shows a remark on standard error once a job, at any phase.
+pub fn notice(text: &str) {
+    match &*JOB {
+        Ok(job) => job.notice(text),
+        Err(_) => eprintln!("keel: {text}"),
     }
 }

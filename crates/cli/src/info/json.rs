@@ -29,6 +29,7 @@ pub fn render(report: &Report) -> Json {
 fn parameter(report: &Report, spec: &Spec) -> Json {
     let (value, origin) = report.settings.lookup(spec);
     let source = match origin {
+        Origin::Program => "program",
         Origin::CommandLine => "command line",
         Origin::Environment(_) => "environment",
         Origin::File { .. } => "file",

@@ -42,7 +42,7 @@ fn start(required: Option<ThreadLevel>) -> Result<()> {
 }
 
 /// The folder whose `lib` holds this library.
-fn installation_prefix() -> Option<PathBuf> {
+pub(crate) fn installation_prefix() -> Option<PathBuf> {
     // SAFETY: zeros are a valid `Dl_info`, and the name that `dladdr` stores lives as long as this library is loaded.
     let file = unsafe {
         let mut found: libc::Dl_info = std::mem::zeroed();

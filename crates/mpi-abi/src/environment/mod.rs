@@ -5,3 +5,4 @@ mod lifecycle;
 mod memory;
 
 pub(crate) use inquiry::environment_info;
+pub(crate) use lifecycle::installation_prefix;

@@ -45,7 +45,7 @@ macro_rules! passed_unchecked {
     )*};
 }
 
-passed_unchecked!(c_int, i64, isize, Address);
+passed_unchecked!(c_int, i64, isize, usize, Address);
 
 #[cold]
 #[inline(never)]

@@ -93,6 +93,14 @@ impl<T: Argument<Raw = T> + Copy> Argument for InOut<T> {
     }
 }
 
+impl<T: Copy> Argument for Option<InOut<T>> {
+    type Raw = *mut T;
+
+    unsafe fn check(raw: *mut T, name: &'static str) -> Result<Self> {
+        Ok(NonNull::new(raw).map(|place| InOut { place: Out(place), name }))
+    }
+}
+
 /// Where a string goes.
 pub struct TextOut(NonNull<c_char>);
 

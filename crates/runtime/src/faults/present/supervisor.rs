@@ -204,7 +204,7 @@ impl Supervisor {
             }
             Output::Revoked(key) => {
                 self.log(1, format_args!("knows that a communicator is revoked"));
-                state.group(key).context.map(|context| self.pml.revoke(context));
+                state.group(key).context.map(|context| self.pml.revoke(context)).transpose()?;
             }
             Output::Decided { key, decision } => self.conclude(state, key, decision)?,
             Output::Dissolved(key) => {
