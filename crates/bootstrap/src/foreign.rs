@@ -10,17 +10,22 @@ pub(crate) fn refuse(variable: impl Fn(&str) -> Option<String>) -> Result<()> {
     let Some((launcher, evidence)) = recognise(&variable) else { return Ok(()) };
     Err(error!(
         Other,
-        "this program was started by {launcher} ({evidence}={}), which Keel cannot join, so each task would be a job \
-         of one rank. Start it with Keel's own mpiexec: mpiexec -n N PROGRAM",
+        "this program was started by {launcher} ({evidence}={}) with no PMI or PMIx server to join, so each task would \
+         be a job of one rank. Start it with srun --mpi=pmix, with srun --mpi=pmi2, or with Keel's own mpiexec: \
+         mpiexec -n N PROGRAM",
         variable(evidence).unwrap_or_default()
     ))
+}
+
+/// Whether this runs under `srun --pty`, which gives a shell to its first task only.
+pub(crate) fn is_shell(variable: &impl Fn(&str) -> Option<String>) -> bool {
+    variable("SLURM_PTY_PORT").is_some()
 }
 
 /// The launcher, and the variable that gives it away.
 fn recognise(variable: &impl Fn(&str) -> Option<String>) -> Option<(&'static str, &'static str)> {
     let number = |name: &str| variable(name)?.trim().parse::<u32>().ok();
-    // `srun --pty` gives a shell to its first task only.
-    let is_shell = variable("SLURM_PTY_PORT").is_some();
+    let is_shell = is_shell(variable);
     let step = number("SLURM_STEP_ID").or_else(|| number("SLURM_STEPID"));
     let slurm_size = match step {
         Some(FIRST_SPECIAL_STEP..) => None,

@@ -2,8 +2,9 @@
 //!
 //! Every descriptor is close-on-exec, nothing runs at exit, and a forked child cannot speak for its parent.
 
-use crate::launcher::{Launcher, Place};
-use crate::{Deaths, daemon, foreign, singleton, stdio};
+use crate::launcher::{Joined, Launcher, Place};
+use crate::protocol::TICKET_VARIABLE;
+use crate::{Deaths, daemon, foreign, guest, singleton, stdio};
 use keel_base::{Members, ProcessName, Result};
 use std::collections::BTreeSet;
 use std::os::fd::{AsFd, BorrowedFd};
@@ -19,15 +20,10 @@ pub struct Job {
 }
 
 impl Job {
-    /// Joins the job that this process was started in, or makes a job of one. It waits for no other rank.
+    /// Joins the job that this process was started in, or makes a job of one. Under Keel's own mpiexec it
+    /// waits for no other rank; under another launcher it waits until all are joining.
     pub fn join() -> Result<Self> {
-        let (place, launcher) = match daemon::join()? {
-            Some(joined) => joined,
-            None => {
-                foreign::refuse(|name| env::var(name).ok())?;
-                singleton::join()?
-            }
-        };
+        let (place, launcher) = find_launcher()?;
         Ok(Self { place, launcher, pid: process::id(), notices: Mutex::default() })
     }
 
@@ -137,6 +133,20 @@ impl Job {
     fn is_forked_child(&self) -> bool {
         process::id() != self.pid
     }
+}
+
+fn find_launcher() -> Result<Joined> {
+    if let Some(joined) = daemon::join()? {
+        return Ok(joined);
+    }
+    if let Some(joined) = guest::join()? {
+        return Ok(joined);
+    }
+    // What a rank of mpiexec starts is no task of the launcher that started mpiexec.
+    if env::var_os(TICKET_VARIABLE).is_none_or(|ticket| ticket.is_empty()) {
+        foreign::refuse(|name| env::var(name).ok())?;
+    }
+    singleton::join()
 }
 
 impl fmt::Debug for Job {

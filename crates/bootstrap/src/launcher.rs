@@ -51,9 +51,14 @@ pub fn new_host_memory() -> io::Result<OwnedFd> {
 
 /// A job's number. It is random, so that jobs which meet later can tell their processes apart.
 pub fn new_job_id() -> io::Result<u32> {
-    let mut bytes = [0; 4];
+    random().map(u32::from_ne_bytes)
+}
+
+/// Bytes that nobody can guess.
+pub(crate) fn random<const N: usize>() -> io::Result<[u8; N]> {
+    let mut bytes = [0; N];
     getrandom(&mut bytes, GetRandomFlags::empty())?;
-    Ok(u32::from_ne_bytes(bytes))
+    Ok(bytes)
 }
 
 /// How many CPUs this process can keep busy: its affinity mask, cut by its cgroup's quota.

@@ -5,6 +5,7 @@
 mod daemon;
 mod deaths;
 mod foreign;
+mod guest;
 mod job;
 mod launcher;
 #[cfg(test)]

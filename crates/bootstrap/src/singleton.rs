@@ -1,8 +1,7 @@
 //! The job of a process that no launcher started: one rank, with nobody to wait for or to tell.
 
-use crate::launcher::{Joined, Launcher, Place, new_host_memory, new_job_id, usable_cpus};
+use crate::launcher::{Joined, Launcher, Place, new_host_memory, new_job_id, random, usable_cpus};
 use keel_base::{Members, ProcessName, Result, error};
-use rustix::rand::{GetRandomFlags, getrandom};
 use std::sync::OnceLock;
 
 struct Singleton {
@@ -26,8 +25,7 @@ pub(crate) fn join() -> Result<Joined> {
         host_cpus,
         launcher_pid: None,
     };
-    let mut secret = [0; 32];
-    getrandom(&mut secret, GetRandomFlags::empty()).map_err(|cause| error!(Other, "cannot make a secret: {cause}"))?;
+    let secret = random().map_err(|cause| error!(Other, "cannot make a secret: {cause}"))?;
     Ok((place, Box::new(Singleton { card: OnceLock::new(), secret })))
 }
 

@@ -2,8 +2,9 @@
 
 use rustix::fs::{FileType, fstat};
 use std::io::{self, Write};
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fmt, ptr, thread};
 
 unsafe extern "C" {
@@ -40,4 +41,28 @@ pub(crate) fn flush() {
         drop(flushing);
     });
     let _ = flushed.recv_timeout(Duration::from_secs(1));
+}
+
+/// Lets the launcher take what has been written to it, which it would lose when it kills the job.
+pub(crate) fn await_output() {
+    for stream in [rustix::stdio::stdout(), rustix::stdio::stderr()] {
+        await_reader(stream, Duration::from_millis(500));
+    }
+}
+
+/// Waits until the other end of a pipe or socket has read all. It neither locks nor allocates.
+pub(crate) fn await_reader(stream: BorrowedFd<'_>, patience: Duration) {
+    let request = match fstat(stream).map(|stat| FileType::from_raw_mode(stat.st_mode)) {
+        Ok(FileType::Fifo) => libc::FIONREAD,
+        Ok(FileType::Socket) => libc::TIOCOUTQ,
+        _ => return,
+    };
+    let (start, mut unread) = (Instant::now(), 0 as libc::c_int);
+    // SAFETY: both requests write one `int`.
+    while unsafe { libc::ioctl(stream.as_raw_fd(), request, &mut unread) } == 0
+        && unread > 0
+        && start.elapsed() < patience
+    {
+        thread::sleep(Duration::from_micros(100));
+    }
 }

@@ -1,0 +1,79 @@
+//! Says each thing once a job, although no process hears all the ranks.
+//!
+//! On a host the [`Ledger`] decides. Between hosts the first has the word: another holds a notice until a fence has
+//! shown that no earlier host has it too, and holds the reason for an abort until the first has had time to end the job.
+
+use super::client::{Client, Facts, Spread, digest};
+use super::ledger::{ENDING, Ledger};
+use crate::stdio;
+use crate::wire::Wire;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use std::{io, mem, thread};
+
+/// How long a launcher may take to kill a job, after which a rank that was keeping quiet speaks.
+const KILL_TIME: Duration = Duration::from_secs(10);
+
+pub(super) struct Voice {
+    ledger: Ledger,
+    rank: u32,
+    size: u32,
+    first_on_host: u32,
+    notices: Mutex<Notices>,
+}
+
+#[derive(Default)]
+struct Notices {
+    /// The digest of each that this rank has given.
+    given: Vec<u128>,
+    held: Vec<String>,
+}
+
+impl Voice {
+    pub fn new(ledger: Ledger, facts: &Facts, first_on_host: u32) -> Self {
+        Self { ledger, rank: facts.rank, size: facts.size, first_on_host, notices: Mutex::default() }
+    }
+
+    fn notices(&self) -> MutexGuard<'_, Notices> {
+        self.notices.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// False if the caller is to show the text now.
+    pub fn withholds(&self, text: &str) -> bool {
+        let mut notices = self.notices();
+        notices.given.push(digest(text).into());
+        let is_first_here = self.ledger.claim(digest(text), self.rank);
+        notices.held.extend((is_first_here && self.first_on_host > 0).then(|| text.to_owned()));
+        !is_first_here || self.first_on_host > 0
+    }
+
+    /// Runs a fence, and then shows the held notices that no earlier host has. Only a rank that holds some looks at
+    /// others, and for a notice that all give, only at rank 0.
+    pub fn settle(&self, client: &dyn Client, key: &str, spread: Spread) -> io::Result<()> {
+        let given = self.notices().given.clone();
+        client.put(key, &(self.first_on_host, given).encode())?;
+        client.fence(spread)?;
+        for rank in (0..self.size).take_while(|_| !self.notices().held.is_empty()) {
+            let (host, theirs): (u32, Vec<u128>) = client.fetch(rank, key)?;
+            self.notices().held.retain(|text| host >= self.first_on_host || !theirs.contains(&digest(text).into()));
+        }
+        self.release();
+        Ok(())
+    }
+
+    /// Shows whatever is held.
+    pub fn release(&self) {
+        mem::take(&mut self.notices().held).iter().for_each(|text| stdio::report(format_args!("{text}")));
+    }
+
+    /// Returns when it falls to this rank to say why the job ends. If another has said so, it is killed before that.
+    pub fn await_last_word(&self) {
+        let is_first = self.ledger.claim(ENDING, self.rank);
+        thread::sleep(turn(self.first_on_host) + if is_first { Duration::ZERO } else { KILL_TIME });
+    }
+}
+
+/// How long a rank lets lower ones go first. It grows slowly, so that a lone failure is soon known in any job.
+pub(super) fn turn(rank: u32) -> Duration {
+    rank.checked_ilog2().map_or(Duration::ZERO, |doublings| Duration::from_millis(1000 + 300 * u64::from(doublings)))
+}
