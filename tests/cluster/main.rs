@@ -3,6 +3,7 @@
 //! Slurm has node1 to node3. Any test may use the hosts up to node16; a later one belongs to the test that harms it.
 
 mod failures;
+mod pmi;
 mod scale;
 mod slurm;
 mod ssh;

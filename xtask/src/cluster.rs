@@ -38,6 +38,16 @@ const LAUNCHERS: &[Launcher] = &[
         ],
         quick: &["every_mode_and_size_arrives_whole"],
     },
+    Launcher {
+        name: "pmi2",
+        variables: &[("KEEL_TEST_MPIEXEC", "srun --mpi=pmi2 --nodes=3 --distribution=cyclic")],
+        quick: &["every_mode_and_size_arrives_whole", "a_barrier_holds_every_rank"],
+    },
+    Launcher {
+        name: "pmix",
+        variables: &[("KEEL_TEST_MPIEXEC", "srun --mpi=pmix --nodes=3 --distribution=cyclic")],
+        quick: &["every_mode_and_size_arrives_whole", "a_barrier_holds_every_rank"],
+    },
 ];
 
 /// Runs every test; or the C suite under the launcher of this name; or the other tests whose names hold these words.
