@@ -2,7 +2,7 @@
 
 use crate::engine::{Engine, Persistent, Readiness, SELF_CONTEXT, Work, doubt};
 use crate::{Channel, ContextId, Pml, Request, Status};
-use keel_base::{Error, Result, ensure, error};
+use keel_base::{Error, ErrorClass, Result, ensure, error};
 use keel_datatype::Buffer;
 use std::sync::Arc;
 
@@ -31,6 +31,12 @@ pub struct Completion {
 }
 
 impl Completion {
+    /// Whether it is that of a wildcard receive which goes on, although a possible sender has failed.
+    #[inline]
+    pub fn is_stalled(&self) -> bool {
+        self.error.as_ref().is_some_and(|error| error.class() == ErrorClass::ProcFailedPending)
+    }
+
     #[inline(always)]
     fn plain(status: Status, request: Request) -> Self {
         Self { status, error: None, context: SELF_CONTEXT, request, was_active: true }

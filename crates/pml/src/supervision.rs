@@ -1,7 +1,7 @@
 //! What fault tolerance needs of this layer. All of it is local, except that notes travel.
 
 use crate::channel::Matching;
-use crate::engine::{Event, SELF_CONTEXT, Work};
+use crate::engine::{Event, Persistent, SELF_CONTEXT, Work};
 use crate::{Channel, ContextId, Pml, Request, Transfer};
 use keel_base::{ProcessName, Result};
 use keel_datatype::Buffer;
@@ -45,6 +45,22 @@ impl Pml {
     /// Fails the present and future operations of a context. False if it was revoked before, or is gone.
     pub fn revoke(&self, context: ContextId) -> Result<bool> {
         self.shim().unwrap_or(&Matching).revoke(self, context)
+    }
+
+    /// Whether one of these is a wildcard receive that goes on, although a possible sender has failed.
+    pub fn has_stalled(&self, requests: &[Request]) -> bool {
+        self.engine.update(|engine| {
+            let slots = &mut engine.state.slots;
+            requests.iter().any(|&request| {
+                let run = match slots.find(request).map(|slot| &slot.work) {
+                    Some(&Work::Persistent(Persistent { active: Some(run), .. })) => run,
+                    _ => request,
+                };
+                slots
+                    .find(run)
+                    .is_some_and(|slot| !slot.is_complete && matches!(slot.work, Work::Posted { is_stalled: true, .. }))
+            })
+        })
     }
 
     /// Polls once, and runs the tasks that are ready.

@@ -58,7 +58,7 @@ impl Requests<'_> {
     }
 
     #[inline(always)]
-    fn complete_all(mut self, call: &str, wait: bool, mut statuses: ArrayMut<Status>) -> Result<bool, Failure> {
+    fn complete_all(&mut self, call: &str, wait: bool, mut statuses: ArrayMut<Status>) -> Result<bool, Failure> {
         let count = self.all().len();
         let complete = if wait { pml().wait_all(self.all()).map(|()| true) } else { pml().test_all(self.all()) }?;
         if complete {
@@ -77,11 +77,12 @@ impl Requests<'_> {
         let mut first = None;
         let found = pml().find_complete(self.all(), 1, wait, |_, place| first = Some(place))?;
         index.set(first.map_or(MPI_UNDEFINED, |place| place as c_int));
+        let completion = first.map(|place| self.conclude(place));
         if let Some(flag) = flag {
-            flag.set_flag(found != Some(0));
+            flag.set_flag(found != Some(0) && !completion.as_ref().is_some_and(Completion::is_stalled));
         }
-        match (first, found) {
-            (Some(place), _) => report_blaming(self.conclude(place), status),
+        match (completion, found) {
+            (Some(completion), _) => report_blaming(completion, status),
             (None, None) => report_blaming(pml().inspect(Request::NULL), status),
             (None, Some(_)) => Ok(()),
         }
@@ -108,9 +109,15 @@ impl Requests<'_> {
     }
 
     fn test_one(mut self, flag: Out<c_int>, status: Option<&mut Status>) -> Result<(), Failure> {
-        let complete = pml().test_all(self.all())?;
-        flag.set_flag(complete);
-        if complete { report_blaming(self.conclude(0), status) } else { Ok(()) }
+        let completion = pml().test_all(self.all())?.then(|| self.conclude(0));
+        flag.set_flag(completion.as_ref().is_some_and(|completion| !completion.is_stalled()));
+        completion.map_or(Ok(()), |completion| report_blaming(completion, status))
+    }
+
+    fn test_all(mut self, call: &str, flag: Out<c_int>, statuses: ArrayMut<Status>) -> Result<(), Failure> {
+        let complete = self.complete_all(call, false, statuses);
+        flag.set_flag(complete.as_ref().map_or_else(|_| !pml().has_stalled(self.all()), |&complete| complete));
+        complete.map(drop)
     }
 }
 
@@ -176,10 +183,7 @@ fn testall(
     flag: Out<c_int>,
     array_of_statuses: ArrayMut<Status>,
 ) -> Result<(), Failure> {
-    let complete =
-        collected(&mut array_of_requests, count, "count")?.complete_all("MPI_Testall", false, array_of_statuses);
-    flag.set_flag(!matches!(complete, Ok(false)));
-    complete.map(drop)
+    collected(&mut array_of_requests, count, "count")?.test_all("MPI_Testall", flag, array_of_statuses)
 }
 
 #[export(MPI_Request_get_status_all)]
@@ -189,10 +193,7 @@ fn get_status_all(
     flag: Out<c_int>,
     array_of_statuses: ArrayMut<Status>,
 ) -> Result<(), Failure> {
-    let requests = inspected(&array_of_requests, count, "count")?;
-    let complete = requests.complete_all("MPI_Request_get_status_all", false, array_of_statuses);
-    flag.set_flag(!matches!(complete, Ok(false)));
-    complete.map(drop)
+    inspected(&array_of_requests, count, "count")?.test_all("MPI_Request_get_status_all", flag, array_of_statuses)
 }
 
 #[export(MPI_Waitany)]
