@@ -82,6 +82,9 @@ impl Supervisor {
             supervisor.join(key, roster(communicator.group().0, key), Some(communicator.channel().id()));
             communicator.seat = Some(Seat { supervisor, key });
         }
+        // Another thread will take the PML's lock at the first death, which needs this barrier. Its first use costs nothing
+        // in a process with one thread, but 10 ms in one with more.
+        keel_os::barrier::across_threads();
         pml.supervise();
         pml.spawn(predefined[1].channel(), supervisor.serve());
         if let Some(detection) = Detection::start(job, supervisor)? {
