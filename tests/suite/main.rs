@@ -6,6 +6,7 @@ mod communicators;
 mod datatype;
 mod environment;
 mod errors;
+mod faults;
 mod finalize;
 mod groups;
 mod harness;

@@ -10,8 +10,12 @@ use anyhow::{Result, ensure};
 use std::process::Command;
 
 /// The tools that a few tests of the C suite use, each with its Debian package and the check that needs it.
-const OPTIONAL_TOOLS: [(&str, &str, &str); 2] =
-    [("c++", "g++", "the C++ tests"), ("pkg-config", "pkg-config", "the pkg-config test")];
+const OPTIONAL_TOOLS: [(&str, &str, &str); 3] = [
+    ("c++", "g++", "the C++ tests"),
+    ("pkg-config", "pkg-config", "the pkg-config test"),
+    ("valgrind", "valgrind", "the test for leaks"),
+];
+const WITHOUT_FT: &str = "--package keel-runtime --no-default-features";
 const LOOM_PACKAGES: &str = "--package keel-sync --package keel-btl-shm";
 
 /// Runs every check, and stops at the first that fails.
@@ -46,6 +50,7 @@ pub fn all(strict: bool) -> Result<()> {
     if clippy {
         step("lints", cargo("clippy --workspace --all-targets").args(&features).args(["--", "--deny", "warnings"]))?;
         step("lints of the cluster tests", &mut cluster::lints())?;
+        step("lints without fault tolerance", &mut cargo(&format!("clippy {WITHOUT_FT} -- --deny warnings")))?;
         step("lints under loom", &mut loom(&format!("clippy {LOOM_PACKAGES} --all-targets -- --deny warnings"))?)?;
     }
     eprintln!("==> installation");
@@ -53,6 +58,7 @@ pub fn all(strict: bool) -> Result<()> {
     let mut tests = cargo("test --workspace --no-fail-fast");
     tests.args(&features);
     step("unit tests and the C suite", tests.env("KEEL_TEST_PREFIX", &prefix).env("KEEL_TEST_MISSING", missing_names))?;
+    step("the build without fault tolerance", &mut cargo(&format!("test {WITHOUT_FT} --test editions")))?;
     step("loom models", &mut loom(&format!("test {LOOM_PACKAGES} --lib"))?)?;
     if !cluster::quick(&prefix)? {
         ensure!(!strict, "with --strict or CI=true every check must run, and the test cluster cannot");

@@ -6,6 +6,7 @@ mod abi;
 mod check;
 mod cluster;
 mod debian;
+mod ft_cost;
 mod generate;
 mod install;
 mod plugins;
@@ -26,6 +27,7 @@ Usage: cargo xtask COMMAND
   test [--strict]                       Run every check; with --strict or CI=true, leaving one out is a failure
   install --prefix DIR [--without-ft]   Build Keel and install it, with or without fault tolerance
   cluster [LAUNCHER | TEST...]          Run all the tests that need several hosts, on a throw-away cluster
+  ft-cost                               Count the instructions that fault tolerance adds to a ping-pong; needs valgrind
   generate                              Rewrite mpi.h, the Rust constants and docs/parameters.md";
 
 fn main() -> ExitCode {
@@ -45,6 +47,7 @@ fn dispatch(args: &[OsString]) -> Result<()> {
         [b"test"] => check::all(std::env::var_os("CI").is_some_and(|value| value == "true"))?,
         [b"test", b"--strict"] => check::all(true)?,
         [b"cluster", ..] => cluster::command(&args[1..])?,
+        [b"ft-cost"] => ft_cost::measure()?,
         [b"generate"] => generate::all()?,
         [b"install", ref options @ ..] => install_and_advise(options)?,
         _ => bail!("cannot understand {:?}\n\n{USAGE}", args.join(OsStr::new(" "))),

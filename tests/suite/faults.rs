@@ -1,0 +1,140 @@
+//! Fault tolerance, with ranks that really get SIGKILL.
+
+use keel_tests::*;
+
+fn tolerant(program: &str, case: &str, ranks: usize) -> Run {
+    job(&format!("faults/{program}"), ranks).options(["--with-ft", "ulfm"]).arg(case)
+}
+
+/// A rank whose check fails is one more death to the job, so the survivors are counted.
+#[track_caller]
+fn leaves(survivors: usize, run: Run) -> Outcome {
+    let outcome = run.succeeds();
+    assert_eq!(outcome.stdout, "survived\n".repeat(survivors), "{}", outcome.stderr);
+    outcome
+}
+
+#[test]
+fn the_calls_work_with_nobody_dead() {
+    for ranks in [1, 2, 11] {
+        leaves(ranks, tolerant("api", "on", ranks));
+    }
+    leaves(3, tolerant("api", "on", 3).mca("mpi_ft_detector_thread", "true"));
+}
+
+#[test]
+fn with_fault_tolerance_off_only_revoke_is_refused() {
+    let run = job("faults/api", 3).arg("off").mca("mpi_ft_verbose", "1");
+    assert_eq!(leaves(3, run).stderr.matches("mpi_ft_verbose has no effect without").count(), 1);
+    job("faults/api", 1).options(["--with-ft", "some"]).fails_with(&["--with-ft some", "give ulfm or no"]);
+}
+
+#[test]
+fn failures_are_listed_acknowledged_and_shrunk_away() {
+    leaves(3, tolerant("api", "acknowledging", 5));
+}
+
+#[test]
+fn inter_communicators_recover() {
+    leaves(2, tolerant("api", "between_groups", 4));
+}
+
+#[test]
+fn peers_of_a_dead_rank_get_errors_and_others_go_on() {
+    for case in ["never_spoken_to", "in_a_rendezvous", "in_short_messages", "in_long_messages", "before_finalize"] {
+        leaves(3, tolerant("deaths", case, 4));
+    }
+    leaves(3, tolerant("deaths", "in_long_messages", 4).mca("btl_shm_single_copy", "none"));
+}
+
+#[test]
+fn a_wildcard_receive_outlives_a_death() {
+    leaves(3, tolerant("deaths", "with_wildcards_pending", 4));
+}
+
+#[test]
+fn a_death_takes_effect_once_a_process() {
+    let log = leaves(3, tolerant("deaths", "with_many_communicators", 4).mca("mpi_ft_verbose", "1")).stderr;
+    for rank in 0..3 {
+        assert_eq!(log.matches(&format!("rank {rank} knows that rank 3 has failed")).count(), 1, "{log}");
+    }
+}
+
+#[test]
+fn survivors_of_deaths_inside_a_call_have_the_same_results() {
+    for call in ["agree", "shrink", "duplicate", "split", "create_group", "connect_halves", "finalize"] {
+        // With 11 ranks the tree has three levels. Seed 0 kills its root and the rank that would take over.
+        for (ranks, seed) in [(4, 0), (5, 3), (11, 0), (11, 1)] {
+            leaves(ranks - 2, tolerant("inside", call, ranks).arg(seed.to_string()));
+        }
+    }
+}
+
+#[test]
+fn a_revoke_reaches_ranks_that_were_never_contacted() {
+    leaves(9, tolerant("revokes", "among_strangers", 9));
+}
+
+#[test]
+fn ranks_whose_calls_fail_at_once_pass_revokes_on() {
+    for (case, ranks) in [("through_ranks_on_a_revoked_communicator", 4), ("through_ranks_with_a_dead_peer", 5)] {
+        let folder = scratch();
+        let marker = folder.path().join("waiting");
+        std::fs::write(&marker, "").unwrap();
+        leaves(4, tolerant("revokes", case, ranks).arg(marker));
+    }
+}
+
+#[test]
+fn revoked_communicators_are_freed_and_leave_nothing_behind() {
+    let log = leaves(4, tolerant("revokes", "then_free", 4).mca("mpi_ft_verbose", "2")).stderr;
+    let kept = log.lines().filter_map(|line| line.split_once("records kept: ")?.1.parse::<usize>().ok());
+    let kept: Vec<_> = kept.collect();
+    assert!(kept.len() > 800 && kept.iter().all(|&records| records < 30), "{kept:?}");
+}
+
+#[test]
+fn valgrind_finds_no_error_and_no_state_after_finalize() {
+    if has_tool("valgrind") {
+        let program = compile("faults/deaths");
+        let valgrind =
+            "valgrind --leak-check=full --show-leak-kinds=all --errors-for-leak-kinds=definite --error-exitcode=1";
+        let survivors = tool("mpiexec").args(["--with-ft", "ulfm", "-n", "2"]).args(valgrind.split(' ')).arg(&program);
+        let victim = survivors.args(["with_many_communicators", ":", "-n", "1"]).arg(&program);
+        let log = leaves(2, victim.arg("with_many_communicators")).stderr;
+        assert!(log.contains("still reachable in loss record") && !log.contains("keel_ft::"), "{log}");
+    }
+}
+
+#[test]
+fn a_revoke_ends_messages_in_every_state_and_no_buffer_changes_afterwards() {
+    leaves(2, tolerant("revokes", "with_messages_under_way", 2));
+    leaves(2, tolerant("revokes", "with_messages_under_way", 2).mca("btl_shm_single_copy", "none"));
+}
+
+#[test]
+fn a_revoke_releases_the_waiters_on_hidden_communicators() {
+    leaves(6, tolerant("revokes", "in_hidden_communicators", 6));
+}
+
+#[test]
+fn every_blocked_thread_is_woken() {
+    leaves(2, tolerant("threads", "death", 3));
+    leaves(3, tolerant("threads", "revoke", 3));
+}
+
+#[test]
+fn a_wrapper_adds_recovery_to_a_program() {
+    leaves(2, tolerant("wrapper", "", 5));
+}
+
+#[test]
+fn the_example_solver_gets_the_same_answer_whoever_dies() {
+    let folder = scratch();
+    let solver = folder.path().join("solver");
+    tool("mpicc").args(["-Wall", "-Werror", "-o"]).arg(&solver).arg(root().join("examples/solver.c")).succeeds();
+    let solve = |victims: &[&str]| Run::job(&solver, 6).options(["--with-ft", "ulfm"]).args(victims).succeeds().stdout;
+    let undisturbed = solve(&[]);
+    assert!(undisturbed.starts_with("6 ranks got the right answer"), "{undisturbed}");
+    assert_eq!(solve(&["2", "0", "5"]), undisturbed.replacen('6', "3", 1));
+}
