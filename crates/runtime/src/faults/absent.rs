@@ -1,9 +1,9 @@
 //! What stands in for the supervisor in a build without fault tolerance. None of these types has a value.
 
-use super::recovery::{Contribution, Outcome};
+use super::recovery::Outcome;
 use crate::Communicator;
 use crate::creation::Offer;
-use keel_base::Result;
+use keel_base::{Members, Result};
 use keel_bootstrap::Job;
 use keel_mca::Settings;
 use keel_pml::{Channel, Pml};
@@ -54,7 +54,7 @@ impl Seat {
         match *self {}
     }
 
-    pub(super) fn agree(&self, _: Contribution) -> Ready<Result<Outcome>> {
+    pub(super) fn agree(&self, _: u64, _: Members, _: Option<Offer>) -> Ready<Result<Outcome>> {
         match *self {}
     }
 }

@@ -7,15 +7,7 @@ use keel_base::{Error, ProcessName, Result, error};
 use keel_coll::Team;
 use std::pin::Pin;
 
-/// What one process brings to an agreement.
-#[derive(Default)]
-pub(super) struct Contribution {
-    pub flags: u64,
-    pub acknowledged: Vec<ProcessName>,
-    pub offer: Option<Offer>,
-}
-
-/// What every survivor takes from it.
+/// What every survivor takes from an agreement.
 pub(super) struct Outcome {
     /// The bits that all contributors have set.
     pub flags: u64,
@@ -73,11 +65,7 @@ impl Communicator {
         let (own_half, their_half) = (32 * u32::from(local > remote), 32 * u32::from(remote > local));
         let flags = !(u64::from(!flag) << own_half);
         let outcome: Pending<_> = match &self.seat {
-            Some(seat) => Box::pin(seat.agree(Contribution {
-                flags,
-                acknowledged: self.acknowledged().0.iter().collect(),
-                offer: None,
-            })),
+            Some(seat) => Box::pin(seat.agree(flags, self.acknowledged().0, None)),
             None => {
                 let owned = Team::begin_owned(self.team());
                 Box::pin(async move {
@@ -101,7 +89,7 @@ impl Communicator {
         let Some(seat) = &self.seat else { return Box::pin(self.duplicate()) };
         let (own, inter) = (self.group().0, self.team().is_inter());
         let candidate = Candidate::new(self, Some(0), 0, inter);
-        let outcome = seat.agree(Contribution { offer: Some(candidate.offer), ..Contribution::default() });
+        let outcome = seat.agree(0, Group::EMPTY.0, Some(candidate.offer));
         Box::pin(async move {
             let (local, remote): (Vec<_>, Vec<_>) =
                 outcome.await?.offers.into_iter().partition(|offer| own.rank_of(offer.name).is_some());

@@ -2,8 +2,8 @@
 
 use super::Supervisor;
 use crate::creation::{Offer, members_of};
-use crate::faults::recovery::{Contribution, Outcome};
-use keel_base::{Result, ensure};
+use crate::faults::recovery::Outcome;
+use keel_base::{Members, Result, ensure};
 use keel_ft::{Ballot, Key, Roster};
 use keel_pml::Channel;
 
@@ -58,11 +58,16 @@ impl Seat {
         Ok(())
     }
 
-    pub(in crate::faults) fn agree(&self, own: Contribution) -> impl Future<Output = Result<Outcome>> + Send + use<> {
+    pub(in crate::faults) fn agree(
+        &self,
+        flags: u64,
+        acknowledged: Members,
+        offer: Option<Offer>,
+    ) -> impl Future<Output = Result<Outcome>> + Send + use<> {
         let decided = self.supervisor.agree(self.key, move |members, name| Ballot {
-            flags: own.flags,
-            acknowledged: own.acknowledged.iter().filter_map(|&name| members.rank_of(name)).collect(),
-            entries: members.rank_of(name).zip(own.offer.map(|offer| offer.to_words().into())).into_iter().collect(),
+            flags,
+            acknowledged: acknowledged.iter().filter_map(|name| members.rank_of(name)).collect(),
+            entries: members.rank_of(name).zip(offer.map(|offer| offer.to_words().into())).into_iter().collect(),
             ..Ballot::default()
         });
         async move {
