@@ -63,3 +63,15 @@ fn a_send_that_nobody_receives_is_an_error_and_no_hang() {
     job("point_to_point/unreceived", 2).arg("waited").succeeds();
     job("point_to_point/unreceived", 2).arg("freed").fails_with(&["MPI_Finalize", "1048576 bytes with tag 77"]);
 }
+
+#[test]
+fn a_failed_receive_withdraws_the_send_beside_it() {
+    passes("point_to_point/failed_half", &[2]);
+}
+
+#[test]
+fn a_freed_receive_gets_its_message_during_finalize() {
+    for (ranks, len) in [(2, "4"), (3, "1000000")] {
+        job("point_to_point/freed_receive", ranks).arg(len).succeeds();
+    }
+}

@@ -266,6 +266,11 @@ impl Pml {
         generalized.map_or(Ok(()), |(callbacks, is_complete)| callbacks.cancel(is_complete))
     }
 
+    /// The context whose error handler is to hear of a mistake with this request.
+    pub fn context_of(&self, request: Request) -> ContextId {
+        self.engine.update(|engine| engine.state.slots.find(request).map_or(SELF_CONTEXT, |slot| slot.context))
+    }
+
     /// Gives up the handle. An operation that is under way goes on.
     pub fn free(&self, request: Request) -> Result<()> {
         let work = self.engine.update(|engine| {

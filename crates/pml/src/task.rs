@@ -38,13 +38,23 @@ impl Transfer {
     }
 
     /// Resolves to the whole status. A wildcard receive fails if a possible sender has.
-    pub async fn status(mut self) -> Result<Status> {
+    pub async fn status(self) -> Result<Status> {
+        let nothing = Self::new(self.pml, Ok(Request::COMPLETE));
+        self.status_beside(nothing).await
+    }
+
+    /// [`status`](Self::status), once `other` has ended too. If either fails, the other is withdrawn.
+    pub async fn status_beside(mut self, mut other: Self) -> Result<Status> {
+        let mut own = None;
         std::future::poll_fn(|context| {
-            let status = self.poll_status(context);
-            if status.is_pending() {
-                self.pml.engine.update(|engine| engine.state.stall_if_in_doubt(self.request));
+            let other = other.poll_status(context)?;
+            if own.is_none() {
+                match self.poll_status(context)? {
+                    Poll::Ready(status) => own = Some(status),
+                    Poll::Pending => self.pml.engine.update(|engine| engine.state.stall_if_in_doubt(self.request)),
+                }
             }
-            status
+            own.filter(|_| other.is_ready()).map_or(Poll::Pending, |status| Poll::Ready(Ok(status)))
         })
         .await
     }

@@ -92,8 +92,10 @@ const DISCARDED: u8 = 8;
 const ASK: u8 = 9;
 const GRANT: u8 = 10;
 const REFUSE: u8 = 11;
+const ANY_MORE: u8 = 12;
+const NO_MORE: u8 = 13;
 /// Whether it is the last, and a piece of a supervisor's note.
-pub(crate) const NOTE: u8 = 12;
+pub(crate) const NOTE: u8 = 14;
 
 pub(crate) fn data_header(receive: Request) -> Header {
     Header([DATA.into(), receive.to_bits()])
@@ -155,6 +157,10 @@ pub(crate) enum Control {
     Grant { bytes: usize },
     /// No credit for now: announce instead.
     Refuse,
+    /// The sender is finalizing with a receive still posted.
+    AnyMore,
+    /// The answer: the sender is finalizing too, and has sent all its messages.
+    NoMore,
 }
 
 impl Control {
@@ -167,6 +173,8 @@ impl Control {
             Self::Discarded { send, why } => (plain(DISCARDED), [send.to_bits(), 0, why as u64]),
             Self::Ask { shortfall } => (plain(ASK), [0, 0, shortfall as u64]),
             Self::Grant { bytes } => (plain(GRANT), [0, 0, bytes as u64]),
+            Self::AnyMore => (plain(ANY_MORE), [0; 3]),
+            Self::NoMore => (plain(NO_MORE), [0; 3]),
             Self::Refuse => (plain(REFUSE), [0; 3]),
         };
         (header, [first, second, third, 0, 0].map(u64::to_le_bytes))
@@ -184,6 +192,8 @@ impl Control {
             }
             ASK => Self::Ask { shortfall: amount },
             GRANT => Self::Grant { bytes: amount },
+            ANY_MORE => Self::AnyMore,
+            NO_MORE => Self::NoMore,
             REFUSE => Self::Refuse,
             _ => return None,
         })
@@ -201,14 +211,14 @@ mod tests {
 
         #[test]
         fn whatever_decodes_survives_a_round_trip(
-            kind in 0..13u64,
+            kind in 0..16u64,
             words in any::<[u64; 2]>(),
             payload in prop::collection::vec(any::<u8>(), 39..=41),
         ) {
             let header = Header([words[0] << 8 | kind, words[1]]);
             prop_assert_eq!(Address::of(header).header(kind as u8), header);
             let control = Control::decode(header, &payload);
-            prop_assert_eq!(control.is_some(), payload.len() == 40 && (PULL..=REFUSE).contains(&(kind as u8)));
+            prop_assert_eq!(control.is_some(), payload.len() == 40 && (PULL..=NO_MORE).contains(&(kind as u8)));
             let encoded = control.map(Control::encode);
             prop_assert_eq!(encoded.and_then(|(header, words)| Control::decode(header, words.as_flattened())), control);
             let announcement = Announcement::decode(&payload);

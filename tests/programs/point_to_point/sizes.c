@@ -55,8 +55,10 @@ static void truncated(int len, int room)
 {
     unsigned char *out = new_pattern(len, 6), *in = new_bytes(room);
     MPI_Status status;
-    CHECK_CLASS(MPI_Sendrecv(out, len, MPI_BYTE, right, 0, in, room, MPI_BYTE, left, 0, MPI_COMM_WORLD, &status),
-                MPI_ERR_TRUNCATE);
+    MPI_Request request;
+    MPI_Isend(out, len, MPI_BYTE, right, 0, MPI_COMM_WORLD, &request);
+    CHECK_CLASS(MPI_Recv(in, room, MPI_BYTE, left, 0, MPI_COMM_WORLD, &status), MPI_ERR_TRUNCATE);
+    CHECK_OK(MPI_Wait(&request, MPI_STATUS_IGNORE));
     CHECK_EQ(bytes_in(&status), room);
     check_pattern(in, room, 6);
     CHECK_EQ(in[room], 0);

@@ -1,12 +1,12 @@
-//! A send and a receive in one call. Both halves are checked before either starts, and if the send fails the receive
-//! is withdrawn.
+//! A send and a receive in one call. Both halves are checked before either starts, and if one fails the other is
+//! withdrawn.
 
 use super::{BUF, Destination, Source};
 use crate::datatypes::{Memory, Names, Type};
 use crate::frame::*;
 use crate::requests::report;
 use keel_datatype::Buffer;
-use keel_pml::{Channel, Mode, Request, Snapshot, Transfer};
+use keel_pml::{Channel, Mode, Pml, Request, Snapshot, Transfer};
 
 const SENDBUF: &Names = &Names("sendbuf", "sendcount", "sendtype");
 const RECVBUF: &Names = &Names("recvbuf", "recvcount", "recvtype");
@@ -31,12 +31,11 @@ impl<'a> Exchange<'a> {
         let pml = self.channel.pml();
         let send = self.destination.send(self.channel, outgoing, Mode::Standard)?;
         let receive = self.source.receive(self.channel, incoming);
-        if send != Request::COMPLETE {
-            let unless_sent = Transfer::new(pml, Ok(receive));
-            report(pml.wait(send), None)?;
-            unless_sent.keep();
+        if send == Request::COMPLETE {
+            report(pml.finish(receive), status)
+        } else {
+            finish_both(pml, send, receive, status)
         }
-        report(pml.finish(receive), status)
     }
 
     /// `kept` lives until the send has ended.
@@ -45,11 +44,22 @@ impl<'a> Exchange<'a> {
         let send = Transfer::new(pml, Ok(self.destination.send(self.channel, outgoing, Mode::Standard)?));
         let receive = Transfer::new(pml, Ok(self.source.receive(self.channel, incoming)));
         Ok(pml.spawn_with_status(self.channel, async move {
-            send.await?;
+            let status = receive.status_beside(send).await;
             drop(kept);
-            receive.status().await
+            status
         }))
     }
+}
+
+#[inline(never)]
+fn finish_both(pml: &'static Pml, send: Request, receive: Request, status: Option<&mut Status>) -> Result<()> {
+    let mut halves = [(send, None), (receive, status)];
+    pml.find_complete(&[send, receive], 1, true, |_, first| halves.swap(0, first))?;
+    let [(first, first_status), (second, second_status)] = halves;
+    let unless_failed = Transfer::new(pml, Ok(second));
+    report(pml.finish(first), first_status)?;
+    unless_failed.keep();
+    report(pml.finish(second), second_status)
 }
 
 #[export(MPI_Sendrecv, MPI_Sendrecv_c)]

@@ -65,8 +65,8 @@ fn start_one(request: Request) -> Result<(), Failure> {
 }
 
 #[export(MPI_Cancel)]
-fn cancel(request: InOut<Request>) -> Result<()> {
-    pml().cancel(request.get())
+fn cancel(request: InOut<Request>) -> Result<(), Failure> {
+    pml().cancel(request.get()).map_err(|error| Failure::on_context(error, pml().context_of(request.get())))
 }
 
 #[export(MPI_Request_free)]

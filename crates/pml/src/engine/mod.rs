@@ -6,6 +6,7 @@
 mod contexts;
 mod credit;
 mod faults;
+mod finalizing;
 mod mail;
 mod peers;
 mod receive;
@@ -25,6 +26,7 @@ use crate::wire::{self, Address, Announcement, Control};
 use crate::{Request, Status};
 use contexts::Contexts;
 use credit::Budget;
+use finalizing::Farewells;
 use keel_base::{Error, ProcessName, error};
 use keel_bootstrap::Job;
 use keel_btl::{Header, Offer, Peer, Sink};
@@ -52,6 +54,7 @@ pub(crate) struct State {
     in_flight: usize,
     /// No receive will be posted any more.
     finalizing: bool,
+    farewells: Farewells,
     /// The processes known to be dead, in the order that this became known.
     pub failures: Vec<ProcessName>,
     pub mail: Mail,
@@ -80,6 +83,7 @@ impl Engine {
             watch: Watch::default(),
             in_flight: 0,
             finalizing: false,
+            farewells: Farewells::default(),
             failures: Vec::new(),
             mail: Mail::default(),
             job,
@@ -99,19 +103,6 @@ impl Engine {
             _ => {}
         }
         self.run_errands();
-    }
-
-    /// From now on, a message that no posted receive matches is turned down, so that its sender does not wait for ever.
-    pub fn begin_finalizing(&mut self) {
-        self.state.finalizing = true;
-        for arrival in self.state.contexts.take_all_unexpected() {
-            self.state.discard(arrival, self.state.indifference());
-        }
-    }
-
-    /// Whether no peer needs anything more from this process.
-    pub fn is_flushed(&mut self) -> bool {
-        self.state.in_flight == 0 && self.state.errands.is_empty() && self.transports.iter().all(|it| it.is_flushed())
     }
 
     /// Runs each errand, and those that it leaves, until only blocked ones remain. Says whether any got anywhere.
@@ -175,6 +166,8 @@ impl State {
                 Control::Discarded { send, why } => self.adopt_refusal(send, why),
                 Control::Ask { shortfall } => self.on_ask(peer, shortfall),
                 Control::Grant { bytes } => self.on_grant(peer, Some(bytes)),
+                Control::AnyMore => self.on_any_more(peer),
+                Control::NoMore => self.on_no_more(peer),
                 Control::Refuse => self.on_grant(peer, None),
             },
         }

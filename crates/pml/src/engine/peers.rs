@@ -30,6 +30,8 @@ pub(super) struct PeerState {
     pub is_crossing: bool,
     /// The eager message that is arriving in pieces.
     pub partial: Option<Partial>,
+    /// It waits to hear that the backlog is empty for good.
+    pub is_owed_farewell: bool,
     pub is_closed: bool,
     pub has_failed: bool,
 }
@@ -65,6 +67,7 @@ impl Peers {
                 is_pump_scheduled: false,
                 is_crossing: false,
                 partial: None,
+                is_owed_farewell: false,
                 is_closed: false,
                 has_failed: false,
                 notes: VecDeque::new(),

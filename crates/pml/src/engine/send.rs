@@ -191,7 +191,13 @@ impl Engine {
 
     fn send_from_backlog(&mut self, peer: Peer, link: Link) -> Step {
         let state = &mut self.state.peers[peer];
-        let Some(&request) = state.backlog.front() else { return Step::Idle };
+        let Some(&request) = state.backlog.front() else {
+            if !std::mem::take(&mut state.is_owed_farewell) {
+                return Step::Idle;
+            }
+            state.control.push_back(Control::NoMore);
+            return Step::Sent;
+        };
         let slot = &mut self.state.slots[request];
         let (Work::Send(send), len) = (&mut slot.work, slot.buffer.len()) else {
             unreachable!("a backlog holds sends")

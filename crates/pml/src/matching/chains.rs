@@ -55,9 +55,15 @@ impl Chains {
         self.firsts.get(&pattern).map(|&first| first as usize)
     }
 
-    pub fn iter(&self, pattern: Pattern) -> impl Iterator<Item = usize> {
-        let first = self.first(pattern);
-        std::iter::successors(first, move |&node| self.links.after(first?, node))
+    /// The nodes of a list, from both ends inwards.
+    pub fn outside_in(&self, pattern: Pattern) -> impl Iterator<Item = usize> {
+        let links = &self.links.0;
+        let ends = self.first(pattern).map(|first| [first, links[first].previous as usize]);
+        let inwards = |&[front, back]: &[usize; 2]| {
+            let next = links[front].next as usize;
+            (front != back && next != back).then(|| [next, links[back].previous as usize])
+        };
+        std::iter::successors(ends, inwards).flatten()
     }
 
     pub fn append(&mut self, pattern: Pattern, node: usize) {

@@ -58,7 +58,7 @@ impl<T: Copy + PartialEq> Posted<T> {
         while let Some((pattern, receive)) = self.fresh.pop_front() {
             self.pass_over(pattern, receive);
         }
-        let node = self.index.iter(pattern).find(|&node| self.passed_over[node].1 == receive);
+        let node = self.index.outside_in(pattern).find(|&node| self.passed_over[node].1 == receive);
         node.map(|node| self.unindex(pattern, node));
     }
 
