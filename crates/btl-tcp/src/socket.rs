@@ -68,6 +68,10 @@ pub(crate) fn tune(socket: &OwnedFd, timeout: Duration) -> Result<(), Errno> {
     sockopt::set_tcp_keepidle(socket, interval * 2)?;
     sockopt::set_tcp_keepintvl(socket, interval)?;
     sockopt::set_tcp_keepcnt(socket, 4)?;
+    if net::getsockname(socket).and_then(SocketAddr::try_from)?.ip().to_canonical().is_loopback() {
+        // Loopback has no bottleneck for a costlier algorithm to model or pace. Any other serves if this is refused.
+        _ = sockopt::set_tcp_congestion(socket, "reno");
+    }
     // An older kernel refuses this, and lets its probes of a full receiver drift up to two minutes apart.
     let longest_pause = interval.as_millis().min(120_000) as i32;
     // SAFETY: the option is one `int`.

@@ -1,4 +1,4 @@
-//! All connections of a process, behind one epoll descriptor that is readable whenever a poll has work.
+//! All connections of a process, behind one epoll descriptor that wakes a sleeper whenever a poll has work.
 
 mod focus;
 mod link;
@@ -41,6 +41,8 @@ pub(crate) struct Links {
     pub offers: Offers,
     epoll: Arc<OwnedFd>,
     focus: Focus,
+    /// The one open link that is not in the epoll set. Every poll reads it.
+    unwatched: Option<usize>,
     locate: Locate,
     pub orders: Poster<Order>,
     outcomes: Collector<Outcome>,
@@ -69,6 +71,7 @@ impl Links {
             offers: Offers::default(),
             epoll,
             focus: Focus::default(),
+            unwatched: None,
             locate,
             orders,
             outcomes,
@@ -145,6 +148,10 @@ impl Links {
         }
         let has_written = link.flush();
         let is_stuck = !link.outbox.is_empty();
+        if is_stuck {
+            self.watch_all();
+        }
+        let link = &mut self.links[at];
         let Some(socket) = link.socket().filter(|_| is_stuck != link.is_stuck) else { return has_written };
         let events = if is_stuck { EventFlags::IN | EventFlags::OUT } else { EventFlags::IN };
         epoll::modify(&self.epoll, socket, EventData::new_u64(at as u64), events).expect("an open link is watched");
@@ -160,7 +167,7 @@ impl Links {
     pub fn poll(&mut self, sink: &mut dyn Sink) -> bool {
         let busy = match self.focus.favourite().filter(|_| self.stuck == 0) {
             Some(at) => self.receive(at, sink),
-            None => self.poll_all(sink),
+            None => self.poll_all(sink) | self.unwatched.is_some_and(|at| self.receive(at, sink)),
         };
         busy | (!(self.failed_gets.is_empty() && self.failures.is_empty()) && self.report_failures(sink))
     }
@@ -185,7 +192,11 @@ impl Links {
         match self.links[at].receive(sink, &self.offers, &mut self.spares) {
             Ok(false) => return false,
             Ok(true) => {
-                self.focus.note_arrival(at);
+                if self.focus.note_arrival(at) && self.stuck == 0 {
+                    self.unwatch(at);
+                } else if self.unwatched.is_some() {
+                    self.watch_all();
+                }
                 self.flush(at);
             }
             Err(Ending::Closed) => {
@@ -199,20 +210,40 @@ impl Links {
         true
     }
 
+    /// This undoes `prepare_to_sleep`, so only a poll that has found something may do it.
+    #[inline]
+    fn unwatch(&mut self, at: usize) {
+        if self.unwatched.is_none() && self.links[at].socket().is_some_and(|it| epoll::delete(&self.epoll, it).is_ok())
+        {
+            self.unwatched = Some(at);
+        }
+    }
+
+    fn watch_all(&mut self) {
+        self.focus.widen();
+        if let Some(at) = self.unwatched.take() {
+            self.watch(at);
+        }
+    }
+
+    fn watch(&mut self, at: usize) {
+        let add = |socket| epoll::add(&self.epoll, socket, EventData::new_u64(at as u64), EventFlags::IN);
+        if let Some(Err(cause)) = self.links[at].socket().map(add) {
+            self.fail(at, error!(Other, "cannot watch its socket: {cause}"));
+        }
+    }
+
     fn take_outcomes(&mut self) -> bool {
         let mut has_any = false;
         while let Some((name, outcome)) = self.outcomes.next() {
             has_any = true;
             let at = self.named(name);
-            let watch = |socket| match epoll::add(&self.epoll, &socket, EventData::new_u64(at as u64), EventFlags::IN) {
-                Ok(()) => Ok(socket),
-                Err(cause) => Err(error!(Other, "cannot watch its socket: {cause}")),
-            };
             if !matches!(self.links[at].state, State::Gone) {
-                match outcome.and_then(watch) {
+                match outcome {
                     Ok(socket) => self.links[at].state = State::Open(socket),
                     Err(cause) => self.fail(at, cause),
                 }
+                self.watch(at);
                 self.flush(at);
             }
         }
@@ -258,7 +289,7 @@ impl Links {
     }
 
     pub fn prepare_to_sleep(&mut self) -> bool {
-        self.focus.widen();
+        self.watch_all();
         let has_events = poll(&mut [PollFd::new(&self.epoll, PollFlags::IN)], Some(&Timespec::default())) != Ok(0);
         !has_events && self.failed_gets.is_empty()
     }

@@ -3,6 +3,8 @@
 use super::*;
 use crate::setup::door::MOST_STRANGERS;
 use crate::setup::handshake::{CHALLENGE, Hello, PROOF};
+use keel_btl::Wakeup;
+use rustix::event::{PollFd, PollFlags, poll};
 use std::io::{ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 
@@ -31,6 +33,22 @@ fn dials_that_cross_leave_one_connection_and_lose_nothing() {
         assert!(ranks[0].send(1, 8) && ranks[1].send(0, 8));
         ranks.iter_mut().for_each(|rank| rank.poll_until(|heard| heard.frames == 1));
     }
+}
+
+#[test]
+fn a_peer_that_has_done_all_the_talking_hides_no_other_and_still_wakes_a_sleeper() {
+    let sites = MemorySite::job(3);
+    let [mut listener, mut talker, mut other] = [0, 1, 2].map(|index| Rank::open(&sites[index], &[LOOPBACK]));
+    (0..100).for_each(|_| talker.tell(&mut listener, 0));
+    other.tell(&mut listener, 0);
+    (0..100).for_each(|_| talker.tell(&mut listener, 0));
+    while !listener.tcp.prepare_to_sleep() {
+        listener.tcp.poll(&mut listener.heard);
+    }
+    talker.send(0, 8);
+    let Wakeup::Descriptor(descriptor) = listener.tcp.wakeup() else { panic!("it has no descriptor") };
+    let patience = Duration::from_secs(120).try_into().unwrap();
+    assert_eq!(poll(&mut [PollFd::new(&descriptor, PollFlags::IN)], Some(&patience)), Ok(1));
 }
 
 #[test]
