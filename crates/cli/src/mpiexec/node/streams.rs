@@ -11,6 +11,9 @@ use std::time::{Duration, Instant};
 
 /// A prompt shows after this long.
 const PARTIAL_LINE_DELAY: Duration = Duration::from_millis(100);
+/// A line that fills a buffer of stdio is no prompt: its writer is halfway through it, and may be waiting for a CPU.
+const LONG_LINE: usize = 1024;
+const LONG_LINE_DELAY: Duration = Duration::from_secs(2);
 const LONGEST_LINE: usize = 1 << 20;
 const PIECE: usize = 64 << 10;
 /// Beyond this much unwritten output the pipes are left to fill, which makes the ranks wait.
@@ -150,7 +153,8 @@ impl Output {
             self.stale_at = None;
         }
         if !self.held.is_empty() {
-            self.stale_at.get_or_insert_with(|| Instant::now() + PARTIAL_LINE_DELAY);
+            let delay = if self.held.len() < LONG_LINE { PARTIAL_LINE_DELAY } else { LONG_LINE_DELAY };
+            self.stale_at.get_or_insert_with(|| Instant::now() + delay);
         }
         len
     }
