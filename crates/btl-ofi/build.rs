@@ -16,7 +16,8 @@ mod bindings {
     /// All of these are inline in the headers, so the plug-in needs no symbol of libfabric's when it is loaded.
     const FUNCTIONS: &str = "data_progress_of|fi_(av_insert|av_open|close|compare_atomicmsg|compare_atomicvalid|\
         control|cq_open|cq_read|cq_readerr|domain|enable|endpoint|ep_bind|fetch_atomicmsg|fetch_atomicvalid|\
-        getname|inject|mr_bind|mr_desc|mr_enable|mr_key|mr_reg|readmsg|recvmsg|sendmsg|setopt|trywait|writemsg)";
+        getname|inject|inject_write|mr_bind|mr_desc|mr_enable|mr_key|mr_reg|readmsg|recvmsg|\
+        sendmsg|setopt|trywait|writemsg)";
 
     /// Most macros are bits of a 64-bit word of flags.
     #[derive(Debug)]

@@ -4,16 +4,10 @@
 
 use keel_tests::*;
 
-const PROVIDERS: [&str; 3] = ["tcp", "shm", "udp;ofi_rxd"];
-
 /// `mpiexec` with nothing but libfabric between its ranks.
 fn launcher(ranks: usize) -> Run {
     let run = tool("mpiexec").with(|command| command.env_remove("FI_PROVIDER"));
     run.args(["-n", &ranks.to_string()]).mca("btl", "self,ofi")
-}
-
-fn run_on(provider: &str, program: &str, ranks: usize) -> Run {
-    launcher(ranks).mca("btl_ofi_provider_include", provider).arg(compile(program))
 }
 
 /// Asserts which provider the report of a short job names.
@@ -71,41 +65,65 @@ fn ranks_on_different_providers_are_an_error() {
     }
 }
 
-fn providers() -> impl Iterator<Item = &'static str> {
-    PROVIDERS.into_iter().filter(|_| has_tool("ofi"))
-}
+/// These run on the provider that `FI_PROVIDER` names, or else on each of those in software.
+mod on_each {
+    use keel_tests::*;
+    use std::path::Path;
 
-#[test]
-fn no_handler_variable_or_file_is_left_behind() {
-    for provider in providers() {
-        run_on(provider, "ofi/tidy", 2).arg(provider).succeeds();
+    fn providers() -> Vec<String> {
+        let providers = std::env::var("FI_PROVIDER").unwrap_or("tcp,shm,udp;ofi_rxd".to_owned());
+        providers.split(',').filter(|_| has_tool("ofi")).map(str::to_owned).collect()
     }
-}
 
-#[test]
-fn senders_can_finalize_long_before_their_receiver() {
-    for provider in providers() {
-        run_on(provider, "ofi/late_receiver", 4).succeeds();
+    fn on(provider: &str, job: Run) -> Run {
+        job.mca("btl", "self,ofi").mca("btl_ofi_provider_include", provider)
     }
-}
 
-#[test]
-fn a_waiting_rank_sleeps_and_is_woken() {
-    for provider in providers() {
-        run_on(provider, "shared_memory/sleeping", 2).succeeds();
+    fn passes(program: &str, ranks: usize) {
+        for provider in providers() {
+            on(&provider, job(program, ranks)).succeeds();
+        }
     }
-}
 
-#[test]
-fn a_forked_child_harms_nobody() {
-    for provider in providers() {
-        run_on(provider, "shared_memory/fork", 2).succeeds();
+    #[test]
+    fn no_handler_variable_or_file_is_left_behind() {
+        for provider in providers() {
+            on(&provider, job("ofi/tidy", 2)).arg(&provider).succeeds();
+        }
     }
-}
 
-#[test]
-fn remapped_memory_is_sent_afresh() {
-    for provider in providers() {
-        run_on(provider, "ofi/remapped", 2).succeeds();
+    #[test]
+    fn senders_can_finalize_long_before_their_receiver() {
+        passes("ofi/late_receiver", 4);
+    }
+
+    #[test]
+    fn a_waiting_rank_sleeps_and_is_woken() {
+        passes("shared_memory/sleeping", 2);
+    }
+
+    #[test]
+    fn a_forked_child_harms_nobody() {
+        passes("shared_memory/fork", 2);
+    }
+
+    #[test]
+    fn remapped_memory_is_sent_afresh() {
+        passes("ofi/remapped", 2);
+    }
+
+    #[test]
+    fn a_low_limit_on_locked_memory_is_harmless_or_named() {
+        // Root is exempt from the limit until it gives that right up.
+        let limited = r#"ulimit -l 64; [ "$(id -u)" != 0 ] || set -- setpriv --bounding-set -ipc_lock "$@"; exec "$@""#;
+        for provider in providers() {
+            let job = on(&provider, Run::job(Path::new("sh"), 2)).args(["-c", limited, "sh"]);
+            let job = job.arg(compile("ofi/remapped"));
+            if provider.starts_with("verbs") {
+                job.fails_with(&["is limited to 64 KiB"]);
+            } else {
+                job.succeeds();
+            }
+        }
     }
 }

@@ -3,7 +3,7 @@
 //! A provider may release a multi-receive buffer while a long message is still being written into it. So a
 //! buffer is posted again only when its messages leave no hole, and another takes its place meanwhile.
 
-use crate::fabric::{Block, Completion, Context, Contexts, Endpoint, Failure};
+use crate::fabric::{Block, Completion, Context, Contexts, Endpoint, Failure, Use};
 use crate::quirks;
 use crate::transport::Task;
 use std::ops::Range;
@@ -92,7 +92,7 @@ impl Inbox {
     }
 
     fn grow(&mut self, endpoint: &Endpoint, tasks: &mut Contexts<Task>) -> Result<(), Failure> {
-        let (block, index) = (endpoint.allocate(self.buffer_size)?, self.buffers.len());
+        let (block, index) = (endpoint.allocate(self.buffer_size, Use::Own)?, self.buffers.len());
         let context = tasks.take(Task::Receive { buffer: index });
         self.buffers.push(Buffer {
             block,

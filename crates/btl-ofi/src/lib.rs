@@ -11,6 +11,7 @@
 //! | `card` | what peers are told, and who reaches whom |
 //! | `wire`, `sequence` | the messages, and their numbers |
 //! | `inbox`, `outbox` | the buffers that messages arrive in and leave from |
+//! | `mailbox` | a shorter way for the shortest messages |
 //! | `alarm` | what wakes a sleeping process |
 //! | `transport` | all of these as one [`keel_btl::Transport`] |
 #![cfg(feature = "native")]
@@ -20,6 +21,7 @@ mod card;
 mod choice;
 mod fabric;
 mod inbox;
+mod mailbox;
 mod opening;
 mod outbox;
 mod quirks;

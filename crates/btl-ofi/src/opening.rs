@@ -92,6 +92,7 @@ fn open_provider(provider: Provider, site: &Arc<dyn Site>, settings: &Settings) 
         eager: settings.get(&params::EAGER_LIMIT),
         receive_space: settings.get(&params::RECEIVE_SPACE),
         largest_copy: settings.get(&params::RMA_SIZE).min(provider.largest_transfer()),
+        grants_mailboxes: quirks::suits_mailboxes(&provider),
         silence: settings.get(&params::SILENCE_NOTICE),
     };
     let wants_descriptor = !quirks::is_slow_with_a_descriptor(&provider);

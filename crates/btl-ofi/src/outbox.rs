@@ -2,7 +2,7 @@
 //!
 //! Their number follows the need, so that a peer that is not polling cannot take them all from the others.
 
-use crate::fabric::{Block, Endpoint, Failure, Local};
+use crate::fabric::{Block, Endpoint, Failure, Local, Use};
 
 /// Slots that are registered together.
 const SLOTS_IN_A_BLOCK: usize = 4;
@@ -20,7 +20,7 @@ impl Outbox {
     }
 
     fn grow(&mut self, endpoint: &Endpoint) -> Result<(), Failure> {
-        let block = endpoint.allocate(SLOTS_IN_A_BLOCK * self.slot_size)?;
+        let block = endpoint.allocate(SLOTS_IN_A_BLOCK * self.slot_size, Use::Own)?;
         self.free.extend((0..SLOTS_IN_A_BLOCK).map(|at| block.whole.part(at * self.slot_size, self.slot_size)));
         self.blocks.push(block);
         Ok(())

@@ -30,3 +30,9 @@ pub fn cannot_close(provider: &Provider) -> bool {
 pub fn is_slow_with_a_descriptor(provider: &Provider) -> bool {
     has_layer(provider, "tcp") && has_layer(provider, "ofi_rxm")
 }
+
+/// Whether it places a write from front to back, only while it is polled, and sooner than it completes a message. On
+/// 1.17 each completion costs two system calls.
+pub fn suits_mailboxes(provider: &Provider) -> bool {
+    provider.wants.rma && has_layer(provider, "tcp") && !provider.has_own_thread()
+}

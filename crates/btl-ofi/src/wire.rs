@@ -23,6 +23,7 @@ const FETCH_ADD: u16 = 4;
 const COMPARE_SWAP: u16 = 5;
 const OLD_VALUE: u16 = 6;
 const NO_SUCH_WORD: u16 = 7;
+const MAILBOX: u16 = 8;
 
 /// Folds a secret into a word. Whoever sees a pass has not learnt the secret, which other listeners use too.
 pub fn pass(secret: &Secret) -> u64 {
@@ -52,6 +53,8 @@ pub enum Note {
     /// Asks for an acknowledgement.
     Probe,
     Goodbye,
+    /// Where the receiver may write its short frames from now on.
+    Mailbox(Remote),
     /// An atomic operation, where the provider has none.
     Atomic {
         ticket: u64,
@@ -83,6 +86,7 @@ impl Note {
             Self::Acknowledge => bare(ACKNOWLEDGE, [0; 2]),
             Self::Probe => bare(PROBE, [0; 2]),
             Self::Goodbye => bare(GOODBYE, [0; 2]),
+            Self::Mailbox(Remote { key, address }) => bare(MAILBOX, [key, address]),
             Self::Old { ticket, value: Some(value) } => bare(OLD_VALUE, [ticket, value]),
             Self::Old { ticket, value: None } => bare(NO_SUCH_WORD, [ticket, 0]),
             Self::Atomic { ticket, memory, offset, operation } => {
@@ -93,11 +97,13 @@ impl Note {
         }
     }
 
-    fn decode(kind: u16, [ticket, word]: [u64; 2], payload: &[u8]) -> Option<Self> {
+    fn decode(kind: u16, header: [u64; 2], payload: &[u8]) -> Option<Self> {
+        let [ticket, word] = header;
         Some(match (kind, payload.as_chunks()) {
             (ACKNOWLEDGE, ([], [])) => Self::Acknowledge,
             (PROBE, ([], [])) => Self::Probe,
             (GOODBYE, ([], [])) => Self::Goodbye,
+            (MAILBOX, ([], [])) => Self::Mailbox(Remote { key: header[0], address: header[1] }),
             (OLD_VALUE, ([], [])) => Self::Old { ticket, value: Some(word) },
             (NO_SUCH_WORD, ([], [])) => Self::Old { ticket, value: None },
             (FETCH_ADD | COMPARE_SWAP, (&[key, address, operand, expected], [])) => {

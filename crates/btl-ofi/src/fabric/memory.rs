@@ -69,10 +69,17 @@ impl Registration {
 
 /// Registered memory of the transport's own. The provider may be writing it, so it is reached only through pointers.
 pub struct Block {
-    _registration: Registration,
+    registration: Registration,
     _memory: memmap2::MmapRaw,
     /// All of it.
     pub whole: Local,
+}
+
+impl Block {
+    /// How peers name its first byte.
+    pub fn remote(&self) -> Remote {
+        self.registration.remote
+    }
 }
 
 impl Endpoint {
@@ -108,12 +115,12 @@ impl Endpoint {
         }
     }
 
-    /// Fresh memory for this endpoint's operations.
-    pub fn allocate(&self, len: usize) -> Result<Block, Failure> {
+    /// Fresh memory, full of zeros.
+    pub fn allocate(&self, len: usize, purpose: Use) -> Result<Block, Failure> {
         let memory = memmap2::MmapMut::map_anon(len).map_err(|_| Failure { call: "mmap", code: libc::ENOMEM })?;
         let memory = memmap2::MmapRaw::from(memory);
         // SAFETY: the block drops the registration before the memory.
-        let registration = unsafe { self.register(memory.as_mut_ptr(), len, Use::Own) }?;
-        Ok(Block { whole: registration.local(memory.as_mut_ptr(), len), _registration: registration, _memory: memory })
+        let registration = unsafe { self.register(memory.as_mut_ptr(), len, purpose) }?;
+        Ok(Block { whole: registration.local(memory.as_mut_ptr(), len), registration, _memory: memory })
     }
 }

@@ -37,6 +37,14 @@ impl Endpoint {
         check("fi_inject", unsafe { sys::fi_inject(self.endpoint.0, bytes.as_ptr().cast(), bytes.len(), to.0) })
     }
 
+    /// Writes a copy of as few bytes to a peer's memory. It has no completion at either end.
+    #[inline]
+    pub fn inject_write(&mut self, bytes: &[u8], Target(to, Remote { key, address }): Target) -> Result<(), Failure> {
+        let (start, len) = (bytes.as_ptr().cast(), bytes.len());
+        // SAFETY: the provider is done with the bytes when it returns.
+        check("fi_inject_write", unsafe { sys::fi_inject_write(self.endpoint.0, start, len, to.0, address, key) })
+    }
+
     /// Sends a message.
     pub unsafe fn send(&mut self, mut local: Local, to: Address, context: Context) -> Result<(), Failure> {
         let vector = local.vector();

@@ -98,6 +98,12 @@ impl Provider {
         self.attributes().3.size
     }
 
+    /// Whether it works between polls too, although it was asked not to.
+    pub fn has_own_thread(&self) -> bool {
+        // SAFETY: the description has all its parts, and lives as long as `self`.
+        unsafe { *sys::data_progress_of((*self.info).domain_attr) != sys::FI_PROGRESS_MANUAL }
+    }
+
     /// Whether registration locks memory.
     pub fn pins_memory(&self) -> bool {
         self.requires(sys::FI_MR_ALLOCATED)

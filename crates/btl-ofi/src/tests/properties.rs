@@ -21,12 +21,13 @@ fn prefixes() -> impl Strategy<Value = Prefix> {
 }
 
 fn notes() -> impl Strategy<Value = Note> {
-    (0..7_usize, any::<[u64; 6]>()).prop_map(|(kind, [ticket, key, address, offset, new, expected])| {
+    (0..8_usize, any::<[u64; 6]>()).prop_map(|(kind, [ticket, key, address, offset, new, expected])| {
         let atomic = |operation| Note::Atomic { ticket, memory: Remote { key, address }, offset, operation };
         [
             Note::Acknowledge,
             Note::Probe,
             Note::Goodbye,
+            Note::Mailbox(Remote { key, address }),
             atomic(Operation::FetchAdd(new)),
             atomic(Operation::CompareSwap { expected, new }),
             Note::Old { ticket, value: Some(new) },
@@ -73,7 +74,7 @@ proptest! {
     }
 
     #[test]
-    fn an_unknown_kind_is_dropped(prefix in prefixes(), kind in 8_u16.., payload: Vec<u8>) {
+    fn an_unknown_kind_is_dropped(prefix in prefixes(), kind in 9_u16.., payload: Vec<u8>) {
         prop_assert!(wire::decode(1, &message(1, prefix, kind, Header::default(), &payload)).is_none());
     }
 

@@ -2,7 +2,7 @@
 
 use super::Ofi;
 use crate::card::Card;
-use crate::fabric::Address;
+use crate::fabric::{Address, Remote};
 use crate::opening::{explain, locked_memory_hint};
 use crate::sequence::{Received, Sent};
 use crate::wire::{self, Note};
@@ -17,6 +17,8 @@ pub struct Link {
     pub address: Address,
     /// What the peer demands in each message.
     pub pass: u64,
+    /// The one that the peer keeps for this process.
+    pub mailbox: Option<Remote>,
     pub sent: Sent,
     pub received: Received,
     /// Slots of the outbox that its messages hold.
@@ -116,6 +118,7 @@ impl Ofi {
         let link = Link {
             address: self.endpoint.insert(&card.name).map_err(explain)?,
             pass,
+            mailbox: None,
             sent: Sent::default(),
             received: Received::default(),
             slots: 0,

@@ -5,6 +5,7 @@
 
 mod accesses;
 mod links;
+mod mailboxes;
 mod offers;
 mod receiving;
 mod sending;
@@ -13,6 +14,7 @@ use crate::alarm::Alarm;
 use crate::card::Card;
 use crate::fabric::{Completion, Contexts, Endpoint, Handlers, Local, Use};
 use crate::inbox::Inbox;
+use crate::mailbox::Mailbox;
 use crate::opening::explain;
 use crate::outbox::Outbox;
 use crate::wire::{self, Note};
@@ -37,6 +39,7 @@ pub struct Config {
     /// The longest single read or write.
     pub largest_copy: usize,
     pub silence: Duration,
+    pub grants_mailboxes: bool,
 }
 
 /// What an operation of the provider's is for.
@@ -50,6 +53,7 @@ pub enum Task {
 
 #[derive(Default)]
 struct Counters {
+    mailed: u64,
     injected: u64,
     sent: u64,
     busy: u64,
@@ -65,6 +69,7 @@ pub struct Ofi {
     tasks: Contexts<Task>,
     inbox: Inbox,
     outbox: Outbox,
+    mailboxes: Vec<(Peer, Mailbox)>,
     /// Where a message to inject is put together.
     staging: Vec<u8>,
     /// Read from the provider, and not yet acted on.
@@ -101,6 +106,7 @@ impl Ofi {
         let mut transport = Self {
             outbox: Outbox::open(&endpoint, config.largest).map_err(explain)?,
             inbox: Inbox::open(&mut endpoint, &mut tasks, config.largest, config.receive_space).map_err(explain)?,
+            mailboxes: Vec::new(),
             staging: Vec::new(),
             endpoint,
             tasks,
@@ -164,7 +170,7 @@ impl Transport for Ofi {
     }
 
     fn poll(&mut self, sink: &mut dyn Sink) -> bool {
-        let busy = self.handle_completions(sink) | self.run_chores(sink);
+        let busy = self.handle_completions(sink) | self.empty_mailboxes(sink) | self.run_chores(sink);
         if busy {
             self.alarm.note_activity();
         }
@@ -178,7 +184,7 @@ impl Transport for Ofi {
     fn prepare_to_sleep(&mut self) -> bool {
         self.read_completions();
         let has_chores = self.wants_probes.get() || !self.failures.is_empty() || self.transfers.has_news();
-        let may_sleep = self.completions.is_empty() && !has_chores && self.endpoint.may_wait();
+        let may_sleep = self.completions.is_empty() && !has_chores && self.endpoint.may_wait() && !self.has_mail();
         if may_sleep {
             self.alarm.set();
         }
@@ -208,7 +214,8 @@ impl Transport for Ofi {
     }
 
     fn counters(&self, report: &mut dyn FnMut(&str, u64)) {
-        let Counters { injected, sent, busy, copies, out_of_order, strays } = self.counters;
+        let Counters { mailed, injected, sent, busy, copies, out_of_order, strays } = self.counters;
+        report("messages_written", mailed);
         report("messages_injected", injected);
         report("messages_sent", sent);
         report("provider_busy", busy);

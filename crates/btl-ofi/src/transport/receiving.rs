@@ -1,6 +1,6 @@
 //! Acting on completions, and delivering messages in their order.
 
-use super::{Ofi, Task};
+use super::{Ofi, Task, mailboxes};
 use crate::fabric::Completion;
 use crate::opening::explain;
 use crate::wire::{self, Body, Note};
@@ -8,10 +8,10 @@ use keel_base::ProcessName;
 use keel_btl::{Peer, Sink};
 
 impl Ofi {
-    /// Lets the provider work, unless earlier completions still wait.
+    /// Lets the provider work, unless earlier completions or messages still wait.
     #[inline]
     pub(super) fn read_completions(&mut self) {
-        if !self.completions.is_empty() {
+        if !self.completions.is_empty() || self.has_mail() {
             return;
         }
         let posted = self.inbox.replenish(&mut self.endpoint, &mut self.tasks);
@@ -71,7 +71,7 @@ impl Ofi {
     }
 
     #[inline]
-    fn on_message(&mut self, message: &[u8], sink: &mut dyn Sink) -> bool {
+    pub(super) fn on_message(&mut self, message: &[u8], sink: &mut dyn Sink) -> bool {
         let Some((prefix, body)) = wire::decode(self.pass, message) else {
             self.counters.strays += 1;
             return true;
@@ -90,6 +90,9 @@ impl Ofi {
         if !self.links[peer].received.admit(prefix.number, message) {
             self.counters.out_of_order += 1;
             return true;
+        }
+        if prefix.number == mailboxes::EARNED_AT {
+            self.grant_mailbox(peer);
         }
         let mut wants_more = self.deliver(peer, body, sink);
         while let Some(early) = self.links[peer].received.next_early() {
@@ -113,6 +116,7 @@ impl Ofi {
         match body {
             Body::Frame(header, payload) => return sink.receive(peer, header, payload),
             Body::Note(Note::Acknowledge | Note::Probe) => self.links.tell(peer, Note::Acknowledge),
+            Body::Note(Note::Mailbox(mailbox)) => self.links[peer].mailbox = Some(mailbox),
             Body::Note(Note::Goodbye) => {
                 self.links.end(peer);
                 self.transfers.abandon(peer);

@@ -1,9 +1,10 @@
 //! Handing messages to the provider. One that it turns down takes no number, so it can be offered again.
 
 use super::{Ofi, Task};
-use crate::fabric::Failure;
+use crate::fabric::{Failure, Target};
+use crate::mailbox;
 use crate::opening::explain;
-use crate::wire::{Note, OVERHEAD, Prefix};
+use crate::wire::{FRAME, Note, OVERHEAD, Prefix};
 use keel_btl::{Header, Payload, Peer};
 
 /// Slots of the outbox that one peer's messages may hold.
@@ -27,7 +28,13 @@ impl Ofi {
             self.staging.clear();
             self.staging.extend_from_slice(words.as_flattened());
             payload.append_to(&mut self.staging);
-            self.endpoint.inject(&self.staging, link.address).map(|()| self.counters.injected += 1)
+            let fits = kind == FRAME && len <= mailbox::LARGEST && len < self.config.largest_injection;
+            if let Some(mailbox) = link.mailbox.filter(|_| fits) {
+                let target = Target(link.address, mailbox::seal(&mut self.staging, prefix.number, mailbox));
+                self.endpoint.inject_write(&self.staging, target).map(|()| self.counters.mailed += 1)
+            } else {
+                self.endpoint.inject(&self.staging, link.address).map(|()| self.counters.injected += 1)
+            }
         } else {
             let slot = if link.slots < SLOTS_A_PEER { self.outbox.take(&self.endpoint) } else { None };
             let Some(slot) = slot else { return false };
@@ -71,7 +78,7 @@ impl Ofi {
     /// False if there is no room.
     pub(super) fn send_note(&mut self, peer: Peer, note: Note) -> bool {
         let (kind, header, words) = note.encode();
-        let needs_room = matches!(note, Note::Atomic { .. } | Note::Old { .. });
+        let needs_room = matches!(note, Note::Atomic { .. } | Note::Old { .. } | Note::Mailbox(_));
         let sent = (!needs_room || self.links[peer].sent.has_room())
             && self.transmit(peer, kind, header, Payload::bytes(words.as_flattened()), note != Note::Acknowledge);
         self.links[peer].is_probed |= note == Note::Probe;
