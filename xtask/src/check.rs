@@ -59,6 +59,11 @@ pub fn all(strict: bool) -> Result<()> {
     tests.args(&features);
     step("unit tests and the C suite", tests.env("KEEL_TEST_PREFIX", &prefix).env("KEEL_TEST_MISSING", missing_names))?;
     step("the build without fault tolerance", &mut cargo(&format!("test {WITHOUT_FT} --test editions")))?;
+    if !missing.iter().any(|(tool, _)| *tool == "ofi") {
+        let left_out = crate::ofi::quick(&prefix)?;
+        ensure!(!strict || left_out.is_empty(), "with --strict or CI=true every check must run, and not {left_out:?}");
+        missing.extend(left_out);
+    }
     step("loom models", &mut loom(&format!("test {LOOM_PACKAGES} --lib"))?)?;
     if !cluster::quick(&prefix)? {
         ensure!(!strict, "with --strict or CI=true every check must run, and the test cluster cannot");

@@ -9,6 +9,7 @@ mod debian;
 mod ft_cost;
 mod generate;
 mod install;
+mod ofi;
 mod plugins;
 mod run;
 mod workspace;
@@ -28,6 +29,7 @@ Usage: cargo xtask COMMAND
   install --prefix DIR [--without-ft]   Build Keel and install it, with or without fault tolerance
   cluster [LAUNCHER | TEST...]          Run all the tests that need several hosts, on a throw-away cluster
   ft-cost                               Count the instructions that fault tolerance adds to a ping-pong; needs valgrind
+  ofi                                   Test every provider of libfabric, of which `test` runs a part
   generate                              Rewrite mpi.h, the Rust constants and docs/parameters.md";
 
 fn main() -> ExitCode {
@@ -48,6 +50,7 @@ fn dispatch(args: &[OsString]) -> Result<()> {
         [b"test", b"--strict"] => check::all(true)?,
         [b"cluster", ..] => cluster::command(&args[1..])?,
         [b"ft-cost"] => ft_cost::measure()?,
+        [b"ofi"] => ofi::command()?,
         [b"generate"] => generate::all()?,
         [b"install", ref options @ ..] => install_and_advise(options)?,
         _ => bail!("cannot understand {:?}\n\n{USAGE}", args.join(OsStr::new(" "))),
