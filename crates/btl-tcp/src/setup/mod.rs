@@ -114,11 +114,11 @@ impl Setup {
         }
         line.say(&[WELCOME]).ok()?;
         self.settle(name);
-        let affordable = self.door.restore_spare().map_err(|cause| error!(Other, "{}", socket::explain(cause)));
-        if let Err(cause) = &affordable {
-            // The dialler sees only a hang-up, and may end the job first.
-            self.site.notice(&format!("a rank cannot accept a TCP connection: {cause}"));
-        }
+        let affordable = self.door.restore_spare().map_err(|cause| {
+            // The dialler sees only a hang-up, and may end the job first. So the cause goes in a notice, and only there.
+            self.site.notice(&format!("a rank cannot accept a TCP connection: {}", socket::explain(cause)));
+            error!(Other, "this rank could not accept it")
+        });
         Some((name, affordable.map(|()| line.socket)))
     }
 }
