@@ -10,7 +10,8 @@ use anyhow::{Result, ensure};
 use std::process::Command;
 
 /// The tools that a few tests of the C suite use, each with its Debian package and the check that needs it.
-const OPTIONAL_TOOLS: [(&str, &str, &str); 3] = [
+const OPTIONAL_TOOLS: [(&str, &str, &str); 4] = [
+    ("ip", "iproute2", "the tests in networks of their own"),
     ("c++", "g++", "the C++ tests"),
     ("pkg-config", "pkg-config", "the pkg-config test"),
     ("valgrind", "valgrind", "the test for leaks"),
@@ -23,7 +24,7 @@ pub fn all(strict: bool) -> Result<()> {
     let (rustfmt, clippy) = (has_component("fmt", "rustfmt"), has_component("clippy", "clippy"));
     let mut missing = Vec::new();
     for (tool, package, check) in OPTIONAL_TOOLS {
-        let present = || succeeds(Command::new(tool).arg("--version"));
+        let present = || succeeds(Command::new(tool).arg(if tool == "ip" { "-V" } else { "--version" }));
         if !present() {
             debian::try_to_install(&[package]);
             missing.extend((!present()).then_some((tool, check)));

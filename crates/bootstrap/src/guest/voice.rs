@@ -7,19 +7,22 @@ use super::client::{Client, Facts, Spread, digest};
 use super::ledger::{ENDING, Ledger};
 use crate::stdio;
 use crate::wire::Wire;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{io, mem, thread};
 
 /// How long a launcher may take to kill a job, after which a rank that was keeping quiet speaks.
 const KILL_TIME: Duration = Duration::from_secs(10);
 
+/// How long a notice waits for the next fence. It may be what explains why the job never gets there.
+const LONGEST_HOLD: Duration = Duration::from_secs(10);
+
 pub(super) struct Voice {
     ledger: Ledger,
     rank: u32,
     size: u32,
     first_on_host: u32,
-    notices: Mutex<Notices>,
+    notices: Arc<Mutex<Notices>>,
 }
 
 #[derive(Default)]
@@ -27,11 +30,17 @@ struct Notices {
     /// The digest of each that this rank has given.
     given: Vec<u128>,
     held: Vec<String>,
+    has_settled: bool,
+}
+
+fn release(notices: &Mutex<Notices>) {
+    let held = mem::take(&mut notices.lock().unwrap_or_else(PoisonError::into_inner).held);
+    held.iter().for_each(|text| stdio::report(format_args!("{text}")));
 }
 
 impl Voice {
     pub fn new(ledger: Ledger, facts: &Facts, first_on_host: u32) -> Self {
-        Self { ledger, rank: facts.rank, size: facts.size, first_on_host, notices: Mutex::default() }
+        Self { ledger, rank: facts.rank, size: facts.size, first_on_host, notices: Arc::default() }
     }
 
     fn notices(&self) -> MutexGuard<'_, Notices> {
@@ -44,6 +53,14 @@ impl Voice {
         notices.given.push(digest(text).into());
         let is_first_here = self.ledger.claim(digest(text), self.rank);
         notices.held.extend((is_first_here && self.first_on_host > 0).then(|| text.to_owned()));
+        if notices.has_settled && is_first_here && notices.held.len() == 1 {
+            let notices = Arc::clone(&self.notices);
+            // Without the thread, the notice still shows at the end.
+            _ = thread::Builder::new().spawn(move || {
+                thread::sleep(LONGEST_HOLD);
+                release(&notices);
+            });
+        }
         !is_first_here || self.first_on_host > 0
     }
 
@@ -57,13 +74,14 @@ impl Voice {
             let (host, theirs): (u32, Vec<u128>) = client.fetch(rank, key)?;
             self.notices().held.retain(|text| host >= self.first_on_host || !theirs.contains(&digest(text).into()));
         }
+        self.notices().has_settled = true;
         self.release();
         Ok(())
     }
 
     /// Shows whatever is held.
     pub fn release(&self) {
-        mem::take(&mut self.notices().held).iter().for_each(|text| stdio::report(format_args!("{text}")));
+        release(&self.notices);
     }
 
     /// Returns when it falls to this rank to say why the job ends. If another has said so, it is killed before that.

@@ -13,6 +13,7 @@ pub use slurm::is_in_allocation;
 use super::messages::Host;
 use super::options::Options;
 use anyhow::{Context, Result, ensure};
+use std::collections::{HashMap, HashSet};
 
 /// Far beyond any machine; a larger count is a slip of the finger.
 pub const MOST_RANKS: u32 = 1 << 24;
@@ -48,10 +49,14 @@ pub fn place(options: &Options) -> Result<Placement> {
 
 fn place_on(common: Vec<Offer>, options: &Options, here: &str) -> Result<Placement> {
     let mut hosts = vec![Host { name: here.into(), ranks: Vec::new() }];
-    let mut numbers = std::collections::HashMap::from([(here.to_lowercase(), 0)]);
+    let mut numbers = HashMap::from([(here.to_lowercase(), 0)]);
+    let offered = common.iter().chain(options.programs.iter().flat_map(|program| &program.hosts));
+    let longer: HashSet<_> = offered.map(|it| it.name.to_lowercase()).filter(|it| is_longer_form(it, here)).collect();
+    // Of `node1.rack1` and `node1.rack2`, nothing says which is the host `node1`.
+    let is_here = |name: &str| is_this_host(name, here) || longer.len() == 1 && is_longer_form(name, here);
     let mut deck_of = |offers: &[Offer], hosts: &mut Vec<Host>| {
         let numbered = offers.iter().map(|offer| {
-            let name = if is_this_host(&offer.name, here) { here } else { &offer.name };
+            let name = if is_here(&offer.name) { here } else { &offer.name };
             let number = *numbers.entry(name.to_lowercase()).or_insert_with(|| {
                 hosts.push(Host { name: name.into(), ranks: Vec::new() });
                 hosts.len() - 1
@@ -89,9 +94,9 @@ fn place_on(common: Vec<Offer>, options: &Options, here: &str) -> Result<Placeme
 
 /// No name server is asked, since one may take long. Under another name this host is reached like any other.
 fn is_this_host(name: &str, here: &str) -> bool {
-    let is_short_for =
-        |short: &str, full: &str| full.split('.').next().is_some_and(|it| it.eq_ignore_ascii_case(short));
-    ["localhost", "127.0.0.1", "::1", here].iter().any(|it| it.eq_ignore_ascii_case(name))
-        || is_short_for(name, here)
-        || is_short_for(here, name)
+    ["localhost", "127.0.0.1", "::1", here].iter().any(|it| it.eq_ignore_ascii_case(name)) || is_longer_form(here, name)
+}
+
+fn is_longer_form(full: &str, short: &str) -> bool {
+    full.split_once('.').is_some_and(|(first, _)| first.eq_ignore_ascii_case(short))
 }

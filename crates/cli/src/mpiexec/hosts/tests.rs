@@ -8,8 +8,12 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
 fn placed(line: &str) -> Result<Placement> {
+    placed_from("here.example", line)
+}
+
+fn placed_from(here: &str, line: &str) -> Result<Placement> {
     let Parsed::Job(options) = parse(line.split(' ').map(Into::into).collect())? else { panic!("no job in {line}") };
-    place_on(options.programs[0].hosts.clone(), &options, "here.example")
+    place_on(options.programs[0].hosts.clone(), &options, here)
 }
 
 /// The host of each rank.
@@ -21,6 +25,13 @@ fn layout(line: &str) -> String {
     ranks.sort_unstable();
     assert!(ranks.iter().map(|it| it.0).eq(0..ranks.len() as u32));
     ranks.iter().map(|it| it.1).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_longer_name_is_this_host_only_if_no_other_could_be() {
+    let names = |line| placed_from("n1", line).unwrap().hosts.into_iter().map(|host| host.name).collect::<Vec<_>>();
+    assert_eq!(names("--host n1.rack1,n2.rack1 app"), ["n1", "n2.rack1"]);
+    assert_eq!(names("--host n1.rack1,n1.rack2 app"), ["n1.rack1", "n1.rack2"]);
 }
 
 #[test]
