@@ -69,7 +69,10 @@ fn finalize() -> Result<(), Failure> {
     for comm in Comm::table().handles() {
         Comm::table().remove(comm);
     }
-    process.close();
+    // A fatal error needs the launcher, to end the job and to be shown once.
+    if drained.is_ok() || !matches!(handler.reaction, keel_runtime::Reaction::Abort) {
+        process.close();
+    }
     drained.map_err(|error| Failure::on_handler(error, handler))
 }
 
