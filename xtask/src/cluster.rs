@@ -40,12 +40,12 @@ const LAUNCHERS: &[Launcher] = &[
     },
     Launcher {
         name: "pmi2",
-        variables: &[("KEEL_TEST_MPIEXEC", "srun --mpi=pmi2 --nodes=3 --distribution=cyclic")],
+        variables: &[("KEEL_TEST_MPIEXEC", "srun --mpi=pmi2 --nodes=3 --overcommit --distribution=cyclic")],
         quick: &["every_mode_and_size_arrives_whole", "a_barrier_holds_every_rank"],
     },
     Launcher {
         name: "pmix",
-        variables: &[("KEEL_TEST_MPIEXEC", "srun --mpi=pmix --nodes=3 --distribution=cyclic")],
+        variables: &[("KEEL_TEST_MPIEXEC", "srun --mpi=pmix --nodes=3 --overcommit --distribution=cyclic")],
         quick: &["every_mode_and_size_arrives_whole", "a_barrier_holds_every_rank"],
     },
 ];
