@@ -5,7 +5,7 @@
 
 use crate::plugins::{self, Build, Plugin};
 use crate::workspace::{cargo, execute, succeeds, target};
-use crate::{cluster, debian, install};
+use crate::{cluster, debian, install, soft_roce};
 use anyhow::{Result, ensure};
 use std::process::Command;
 
@@ -45,6 +45,8 @@ pub fn all(strict: bool) -> Result<()> {
         "with --strict or CI=true every check must run, and these are missing: {missing_names}"
     );
 
+    let has_verbs = missing.iter().all(|(name, _)| *name != "verbs");
+
     if rustfmt {
         step("formatting", &mut cargo("fmt --all --check"))?;
     }
@@ -52,6 +54,9 @@ pub fn all(strict: bool) -> Result<()> {
         step("lints", cargo("clippy --workspace --all-targets").args(&features).args(["--", "--deny", "warnings"]))?;
         step("lints of the cluster tests", &mut cluster::lints())?;
         step("lints without fault tolerance", &mut cargo(&format!("clippy {WITHOUT_FT} -- --deny warnings")))?;
+        if has_verbs {
+            step("lints of the soft-RoCE tests", &mut soft_roce::lints())?;
+        }
         step("lints under loom", &mut loom(&format!("clippy {LOOM_PACKAGES} --all-targets -- --deny warnings"))?)?;
     }
     eprintln!("==> installation");
@@ -69,6 +74,10 @@ pub fn all(strict: bool) -> Result<()> {
     if !cluster::quick(&prefix)? {
         ensure!(!strict, "with --strict or CI=true every check must run, and the test cluster cannot");
         missing.push(("the test cluster", "every test on several hosts, which takes root and Debian"));
+    }
+    if has_verbs && !soft_roce::quick(&prefix)? {
+        ensure!(!strict, "with --strict or CI=true every check must run, and the soft-RoCE guest cannot");
+        missing.push(("the soft-RoCE guest", "every test on a verbs device"));
     }
 
     for (tool, check) in &missing {

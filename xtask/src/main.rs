@@ -12,6 +12,7 @@ mod install;
 mod ofi;
 mod plugins;
 mod run;
+mod soft_roce;
 mod workspace;
 
 use anyhow::{Result, bail};
@@ -30,6 +31,7 @@ Usage: cargo xtask COMMAND
   cluster [LAUNCHER | TEST...]          Run all the tests that need several hosts, on a throw-away cluster
   ft-cost                               Count the instructions that fault tolerance adds to a ping-pong; needs valgrind
   ofi                                   Test every provider of libfabric, of which `test` runs a part
+  soft-roce [TEST...]                   Run all the tests that need a verbs device, in an emulated guest
   generate                              Rewrite mpi.h, the Rust constants and docs/parameters.md";
 
 fn main() -> ExitCode {
@@ -51,6 +53,7 @@ fn dispatch(args: &[OsString]) -> Result<()> {
         [b"cluster", ..] => cluster::command(&args[1..])?,
         [b"ft-cost"] => ft_cost::measure()?,
         [b"ofi"] => ofi::command()?,
+        [b"soft-roce", ..] => soft_roce::command(&args[1..])?,
         [b"generate"] => generate::all()?,
         [b"install", ref options @ ..] => install_and_advise(options)?,
         _ => bail!("cannot understand {:?}\n\n{USAGE}", args.join(OsStr::new(" "))),

@@ -1,0 +1,3 @@
+//! Jobs that need a verbs device. `cargo xtask soft-roce` runs these inside the soft-RoCE guest.
+
+mod verbs;
