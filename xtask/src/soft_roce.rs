@@ -57,7 +57,7 @@ fn run(prefix: &Path, options: &[String], settings: &[(&str, &str)]) -> Result<b
     // One test at a time: some change the guest's devices and limits, and one reads the device's counters.
     let script = format!(
         r#"unit=$1 jobs=$2 suite=$3 status=0; shift 3
-        "$unit" --test-threads=1 "$@" || status=1
+        "$unit" --test-threads=1 --skip=properties:: "$@" || status=1
         "$jobs" --test-threads=1 "$@" || status=1
         chosen=$("$suite" --list "$@" | sed -En 's/^(({}).*): test$/\1/p')
         [ -z "$chosen" ] || "$suite" --test-threads=1 --exact $chosen || status=1

@@ -112,6 +112,11 @@ impl Flow {
         self.posted - u64::from(self.unsignalled) < self.last_frame && self.has_room()
     }
 
+    /// Whether it waits for credit, with no request under way whose failure would show that the peer has died.
+    pub fn needs_probe(&self) -> bool {
+        self.credit == 0 && self.posted - self.retired == u64::from(self.unsignalled)
+    }
+
     pub fn is_idle(&self) -> bool {
         self.retired == self.posted
     }

@@ -232,7 +232,7 @@ int keel_ibv_send(struct ibv_qp *pair, uint64_t id, struct ibv_sge *parts, int c
 int keel_ibv_access(struct ibv_qp *pair, const struct request *request, struct ibv_sge *local) {
     struct ibv_send_wr *bad, it = {.wr_id = request->id,
                                    .sg_list = local,
-                                   .num_sge = 1,
+                                   .num_sge = local->length > 0,
                                    .opcode = request->opcode,
                                    .send_flags = IBV_SEND_SIGNALED};
     if (it.opcode == IBV_WR_RDMA_READ || it.opcode == IBV_WR_RDMA_WRITE) {

@@ -71,6 +71,21 @@ fn a_peer_that_vanishes_fails_alone() {
 }
 
 #[test]
+fn a_sender_without_credit_tells_a_busy_peer_from_a_dead_one() {
+    let mut job = Job::new(&[IMPATIENT, &[]]);
+    job.talk_to(1);
+    let computing = job.0.pop();
+    while job.0[0].verbs.send(Peer(1), Header::default(), Payload::bytes(&[])) {}
+    job.poll_until(|nodes| nodes[0].verbs.is_flushed());
+    let before = job.0[0].counter("send_completions");
+    job.poll_until(|nodes| nodes[0].counter("send_completions") > before);
+    assert_eq!(job.0[0].log.failures, []);
+    drop(computing);
+    job.poll_until(|nodes| !nodes[0].log.failures.is_empty());
+    assert_says(&job.0[0].log.failures[0].1, &["retry counter exceeded"]);
+}
+
+#[test]
 fn an_access_to_a_dead_peer_is_reported_once() {
     let mut job = Job::new(&[IMPATIENT, &[]]);
     let (mut source, mut copy) = (vec![1; 8 << 20], vec![0; 8 << 20]);

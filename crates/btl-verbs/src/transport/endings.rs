@@ -2,15 +2,17 @@
 
 use super::connections::between;
 use super::{Phase, Report, Verbs};
-use crate::ibv::{Completion, Event};
+use crate::ibv::{Completion, Event, Span};
 use crate::tag::{Kind, Tag};
 use keel_base::{Error, error};
-use keel_btl::Peer;
+use keel_btl::{Operation, Peer};
 use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 /// How long a closing process waits for its goodbyes to be acknowledged. Only a dead peer makes it wait that long.
 const GOODBYE_WAIT: Duration = Duration::from_secs(2);
+/// How often a process that waits for credit checks that its peer is still there.
+const PROBE_INTERVAL: Duration = Duration::from_secs(1);
 
 impl Verbs {
     /// Stops all traffic with a peer, and frees what it holds. False if that has been done before.
@@ -83,9 +85,27 @@ impl Verbs {
         }
     }
 
+    /// Finds the trouble that no completion would bring.
     #[cold]
-    pub(super) fn read_events(&mut self) {
+    pub(super) fn look_for_trouble(&mut self) {
         self.idle_polls = 0;
+        self.read_events();
+        if self.last_probe.elapsed() >= PROBE_INTERVAL {
+            self.last_probe = Instant::now();
+            self.links.peers().into_iter().for_each(|peer| self.probe(peer));
+        }
+    }
+
+    /// A write of no bytes needs no key and no receive buffer, so a live peer's device answers it by itself.
+    fn probe(&mut self, peer: Peer) {
+        let Some(link) = self.links.up(peer).filter(|link| link.flow.needs_probe()) else { return };
+        let (id, nothing) = (Tag::Send(peer, link.flow.post(true)).to_id(), Span { address: 0, len: 0, key: 0 });
+        // SAFETY: it names no memory.
+        let posted = unsafe { link.pair.access(id, Operation::Put, nothing, nothing) };
+        self.check_post(peer, posted);
+    }
+
+    fn read_events(&mut self) {
         while let Some(event) = self.device.next_event() {
             match event {
                 Event::PairFailed { number, cause } => self.fail_pair(number, &cause),

@@ -62,6 +62,7 @@ pub struct Verbs {
     /// Why nothing works any more.
     breakdown: Option<Error>,
     idle_polls: u32,
+    last_probe: Instant,
     counters: Counters,
 }
 

@@ -141,6 +141,7 @@ impl Verbs {
             wants_markers: false.into(),
             breakdown: None,
             idle_polls: 0,
+            last_probe: Instant::now(),
             counters: Counters::default(),
         })
     }

@@ -42,7 +42,7 @@ impl Verbs {
         } else {
             self.idle_polls += 1;
             if self.idle_polls == POLLS_BETWEEN_EVENTS {
-                self.read_events();
+                self.look_for_trouble();
             }
         }
         if !self.calling.is_empty() {

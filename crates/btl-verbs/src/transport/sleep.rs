@@ -45,7 +45,7 @@ impl Verbs {
         if self.has_completions() {
             return false;
         }
-        self.read_events();
+        self.look_for_trouble();
         let delay = self.next_greeting();
         if let Err(cause) = self.alarm.set(delay).and_then(|()| self.completions.arm()) {
             self.break_down(format_args!("cannot ask to be woken: {cause}"));
