@@ -1,8 +1,8 @@
 //! `cargo xtask soft-roce`: the tests that need a verbs device. They are built here and run in one boot of the guest.
 
 use crate::install;
-use crate::workspace::{capture, cargo, root};
-use anyhow::{Context, Result, ensure};
+use crate::workspace::{capture, cargo, root, test_program};
+use anyhow::{Result, ensure};
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
@@ -18,6 +18,7 @@ const SLOW: &[&str] = &[
     "a_message_can_exceed_two_gibibytes",
     "counts_and_displacements_have_64_bits",
     "by_the_algorithms_for_many_ranks",
+    "reductions_match_a_loop_in_rank_order",
     "a_flood_takes_bounded_memory",
     "an_error_on_one_rank_leaves_no_rank_waiting",
 ];
@@ -66,17 +67,9 @@ fn run(prefix: &Path, options: &[String], settings: &[(&str, &str)]) -> Result<b
     );
     guest.args(["sh", "-c", &script, "sh"]);
     for name in ["btl_verbs", "soft_roce", "suite"] {
-        guest.arg(executable(&messages, name)?);
+        guest.arg(test_program(&messages, name)?);
     }
     let status = guest.args(options).envs(settings.iter().copied()).current_dir(root()).status()?;
     ensure!(status.success() || status.code() == Some(NO_GUEST), "the tests on soft-RoCE failed ({status})");
     Ok(status.success())
-}
-
-/// The test program of this target, found in Cargo's messages.
-fn executable(messages: &str, target: &str) -> Result<String> {
-    let messages = messages.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
-    let mut of_target = messages.filter(|message| message["target"]["name"] == target);
-    let path = of_target.find_map(|message| message["executable"].as_str().map(str::to_owned));
-    path.with_context(|| format!("the build made no tests of {target}"))
 }
