@@ -2,6 +2,7 @@
 //!
 //! Slurm has node1 to node3. Any test may use the hosts up to node16; a later one belongs to the test that harms it.
 
+mod detection;
 mod failures;
 mod pmi;
 mod scale;

@@ -4,6 +4,7 @@ mod attributes;
 mod collectives;
 mod communicators;
 mod datatype;
+mod detection;
 mod environment;
 mod errors;
 mod faults;

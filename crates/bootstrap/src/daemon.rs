@@ -173,10 +173,12 @@ impl Launcher for Daemon {
 
     fn card_of(&self, name: ProcessName) -> Result<Vec<u8>> {
         let card = self.ask(Request::LookUp { index: name.index }, None).and_then(|(answer, _)| match answer {
-            Answer::Card { card } => Ok(card.into()),
+            Answer::Card { card } => Ok(Some(card.into())),
+            Answer::Dead { .. } => Ok(None),
             _ => Err(no_answer()),
         });
-        card.map_err(|cause| error!(Other, "cannot get the addresses of {name}: {cause}"))
+        let card = card.map_err(|cause| error!(Other, "cannot get the addresses of {name}: {cause}"))?;
+        card.ok_or_else(|| error!(ProcFailed, "{name} died before it had given its addresses"))
     }
 
     fn secret(&self) -> [u8; 32] {

@@ -2,7 +2,7 @@
 //!
 //! Every descriptor is close-on-exec, nothing runs at exit, and a forked child cannot speak for its parent.
 
-use crate::launcher::{Joined, Launcher, Place};
+use crate::launcher::{Heedless, Joined, Launcher, Place};
 use crate::protocol::TICKET_VARIABLE;
 use crate::{Deaths, daemon, foreign, guest, singleton, stdio};
 use keel_base::{Members, ProcessName, Result};
@@ -100,6 +100,11 @@ impl Job {
     /// The launcher's news of deaths, if it gives any. To be called once.
     pub fn deaths(&self) -> Result<Option<Deaths>> {
         self.launcher.deaths()
+    }
+
+    /// The launcher, if it leaves it to the ranks to find their dead.
+    pub fn heedless_launcher(&self) -> Option<&dyn Heedless> {
+        self.launcher.as_heedless()
     }
 
     /// Shows a remark on standard error, once a job however many ranks make it.

@@ -39,6 +39,19 @@ pub(crate) trait Launcher: Send + Sync {
     fn deaths(&self) -> Result<Option<Deaths>> {
         Ok(None)
     }
+    fn as_heedless(&self) -> Option<&dyn Heedless> {
+        None
+    }
+}
+
+/// A launcher that tells no rank of another's death, and helps only while all of them live.
+pub trait Heedless {
+    /// Publishes how this rank's failure detector is reached, and waits until every rank has done so.
+    fn exchange_contacts(&self, contact: &[u8]) -> Result<()>;
+    /// What a rank gave to `exchange_contacts`, whether or not it still lives.
+    fn contact_of(&self, rank: u32) -> Result<Vec<u8>>;
+    /// Waits for every rank one last time. From then on a death does not end the job, and a fence waits for nobody.
+    fn tolerate_deaths(&self) -> Result<()>;
 }
 
 /// A process's place, and the launcher that gave it.

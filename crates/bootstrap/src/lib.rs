@@ -17,4 +17,4 @@ pub mod wire;
 
 pub use deaths::Deaths;
 pub use job::{Job, abort_status};
-pub use launcher::{new_host_memory, new_job_id, usable_cpus};
+pub use launcher::{Heedless, new_host_memory, new_job_id, usable_cpus};

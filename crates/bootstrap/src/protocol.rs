@@ -130,7 +130,7 @@ wire! {
         3 => Refused { reason: String },
         /// The card that was asked for.
         4 => Card { card: Box<[u8]> },
-        /// Dead ranks that this one has not been told of.
+        /// Dead ranks that this one has not been told of; or the one whose card was asked for.
         5 => Dead { ranks: Vec<u32> },
     }
 }

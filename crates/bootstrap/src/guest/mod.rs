@@ -14,7 +14,7 @@ mod seat;
 mod sentinel;
 mod voice;
 
-use crate::launcher::{Joined, Launcher, Place, random};
+use crate::launcher::{Heedless, Joined, Launcher, Place, random};
 use crate::wire::Wire;
 use crate::{abort_status, singleton, stdio};
 use client::{Client, Facts, Spread, digest};
@@ -39,6 +39,8 @@ struct Guest {
     voice: Voice,
     sentinel: Mutex<Option<Sentinel>>,
     has_finalized: AtomicBool,
+    /// Ranks may be dead, for whom the launcher's fence would wait.
+    is_tolerant: AtomicBool,
 }
 
 /// Joins the launcher that the environment names, if any. A program that one of its ranks started is a singleton.
@@ -78,6 +80,7 @@ pub(crate) fn join() -> Result<Option<Joined>> {
         voice: Voice::new(commons.ledger, &facts, host_ranks[0]),
         sentinel: Mutex::new(sentinel),
         has_finalized: AtomicBool::new(false),
+        is_tolerant: AtomicBool::new(false),
     };
     Ok(Some((place, Box::new(guest))))
 }
@@ -143,13 +146,44 @@ impl Guest {
     }
 }
 
+impl Heedless for Guest {
+    fn exchange_contacts(&self, contact: &[u8]) -> Result<()> {
+        let exchanged = self.client.put("keel.contact", contact).and_then(|()| self.client.fence(Spread::Everywhere));
+        exchanged.map_err(|cause| error!(Other, "cannot start the failure detector through the launcher: {cause}"))
+    }
+
+    fn contact_of(&self, rank: u32) -> Result<Vec<u8>> {
+        let contact = self.client.get(rank, "keel.contact");
+        contact.map_err(|cause| error!(Other, "cannot find the failure detector of rank {rank}: {cause}"))
+    }
+
+    fn tolerate_deaths(&self) -> Result<()> {
+        self.voice
+            .settle(&*self.client, "keel.late", Spread::Everywhere)
+            .map_err(|cause| error!(Other, "the launcher's fence failed: {cause}"))?;
+        self.is_tolerant.store(true, Ordering::Relaxed);
+        self.dismiss_sentinel();
+        Ok(())
+    }
+}
+
 impl Launcher for Guest {
+    fn as_heedless(&self) -> Option<&dyn Heedless> {
+        Some(self)
+    }
+
     fn begin_fence(&self) -> Result<()> {
+        if self.is_tolerant.load(Ordering::Relaxed) {
+            return Ok(());
+        }
         let begun = self.client.begin_fence(Spread::OnDemand);
         begun.map_err(|cause| error!(Other, "cannot enter the launcher's fence: {cause}"))
     }
 
     fn fence_done(&self) -> Result<bool> {
+        if self.is_tolerant.load(Ordering::Relaxed) {
+            return Ok(true);
+        }
         self.client.fence_done(Duration::ZERO).map_err(|cause| error!(Other, "the launcher's fence failed: {cause}"))
     }
 
@@ -171,7 +205,9 @@ impl Launcher for Guest {
 
     fn finalize(&self) {
         // A host's server may end with its ranks, so nothing is left to be fetched from it.
-        if self.spans_hosts && self.voice.settle(&*self.client, "keel.late", Spread::Everywhere).is_err() {
+        if self.is_tolerant.load(Ordering::Relaxed)
+            || self.spans_hosts && self.voice.settle(&*self.client, "keel.late", Spread::Everywhere).is_err()
+        {
             self.voice.release();
         }
         self.has_finalized.store(true, Ordering::Relaxed);

@@ -3,7 +3,8 @@
 use super::hosts;
 use super::messages::{Agent, Tree};
 use anyhow::{Context, Result, ensure};
-use keel_mca::Settings;
+use keel_mca::{Origin, Settings};
+use keel_runtime::faults::params::{ENABLE, Pulse, pulse};
 use keel_runtime::launch::{AGENT, FAN_OUT, LINK_TIMEOUT, START_TIMEOUT};
 use std::ffi::OsString;
 use std::path::Path;
@@ -14,6 +15,8 @@ const LONGEST_BEAT: Duration = Duration::from_secs(1);
 const SHORTEST_TIMEOUT: Duration = Duration::from_millis(100);
 /// So that a beat or two may be late.
 const FEWEST_BEATS: u32 = 5;
+/// With fault tolerance, unless the user says otherwise. A lost host takes those that are reached through it along.
+const WIDE_FAN_OUT: u32 = 512;
 
 /// Variables that describe one host or one login, and so stay behind.
 const LOCAL_NAMES: [&str; 7] =
@@ -34,17 +37,28 @@ pub fn settle(settings: &Settings, prefix: &Path) -> Result<Tree> {
         "launch_start_timeout and launch_link_timeout must be {} s or more",
         SHORTEST_TIMEOUT.as_secs_f64()
     );
-    let beat_ms = (of_silence / FEWEST_BEATS).min(LONGEST_BEAT).as_millis();
+    let mut fan_out = settings.get(&FAN_OUT) as u32;
+    let mut heartbeats = Pulse { period: (of_silence / FEWEST_BEATS).min(LONGEST_BEAT), timeout: of_silence };
+    if settings.get(&ENABLE) {
+        heartbeats = pulse(settings)?;
+        if *settings.origin(&FAN_OUT) == Origin::Default {
+            fan_out = WIDE_FAN_OUT;
+        }
+        if *settings.origin(&LINK_TIMEOUT) != Origin::Default {
+            eprintln!("keel: launch_link_timeout has no effect with fault tolerance; set mpi_ft_detector_timeout");
+        }
+    }
+    let beat_ms = heartbeats.period.as_millis().min(u32::MAX.into());
     let beats = |time: Duration| u32::try_from(time.as_millis().div_ceil(beat_ms)).unwrap_or(u32::MAX);
     Ok(Tree {
         // srun carries the environment itself, and sets what differs between hosts.
         environment: if agent == Agent::Srun { Vec::new() } else { std::env::vars_os().filter(travels).collect() },
         agent,
         keel: prefix.join("bin/keel").into(),
-        fan_out: settings.get(&FAN_OUT) as u32,
+        fan_out,
         beat_ms: beat_ms as u32,
         beats_to_start: beats(to_start),
-        beats_of_silence: beats(of_silence),
+        beats_of_silence: beats(heartbeats.timeout),
     })
 }
 

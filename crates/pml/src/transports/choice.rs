@@ -93,11 +93,11 @@ impl Transports {
             return Ok(());
         }
         if let Some(neighbour) = members.get(1).or((self.job.size() == 1).then_some(own)) {
-            self.report_on(&format!("within {host}"), neighbour)?;
+            unless_dead(self.report_on(&format!("within {host}"), neighbour))?;
         }
         let Some(directory) = &self.directory else { return Ok(()) };
         for name in (own.index + 1..self.job.size() as u32).map(|index| ProcessName { index, ..own }) {
-            let card = directory.card_of(name)?;
+            let Some(card) = unless_dead(directory.card_of(name))? else { continue };
             if card.first_on_host == name.index {
                 self.report_on(&format!("between {host} and {}", card.host), name)?;
             }
@@ -122,6 +122,14 @@ impl Transports {
         let chosen = chosen.as_deref().unwrap_or("no transport");
         self.job.notice(&format!("{place} (ranks {} and {}): {chosen}{others}", own.index, name.index));
         Ok(())
+    }
+}
+
+/// A job with fault tolerance starts although some of its processes have died, and left no card.
+pub(super) fn unless_dead<T>(answer: Result<T>) -> Result<Option<T>> {
+    match answer {
+        Err(error) if error.class() == keel_base::ErrorClass::ProcFailed => Ok(None),
+        answer => answer.map(Some),
     }
 }
 

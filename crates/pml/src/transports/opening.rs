@@ -4,7 +4,7 @@
 //! need, since it decides whether they exchange cards.
 
 use super::card::{Card, Entry};
-use super::choice::Candidate;
+use super::choice::{Candidate, unless_dead};
 use super::directory::{Directory, NetworkSite, host_name};
 use super::pace::Pace;
 use super::{Network, Route, Transports};
@@ -92,7 +92,9 @@ impl Transports {
             transports.report()?;
         }
         // A selection that leaves ranks out of reach is better reported now than by a receive that never ends.
-        transports.choose(ProcessName { index: (job.name().index + 1) % job.size() as u32, ..job.name() })?;
+        unless_dead(
+            transports.choose(ProcessName { index: (job.name().index + 1) % job.size() as u32, ..job.name() }),
+        )?;
         Ok(transports)
     }
 }

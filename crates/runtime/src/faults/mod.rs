@@ -14,7 +14,7 @@ pub(crate) use component::{Claim, Seat, Supervisor};
 pub use recovery::Agreed;
 
 use crate::Communicator;
-use keel_base::Result;
+use keel_base::{Result, ensure};
 use keel_bootstrap::Job;
 use keel_mca::{Origin, Settings};
 use keel_pml::Pml;
@@ -27,6 +27,11 @@ pub(crate) fn start(
     settings: &Settings,
     predefined: &mut [Communicator; 2],
 ) -> Result<Option<&'static Supervisor>> {
+    ensure!(
+        job.is_tolerant().is_none_or(|is_tolerant| is_tolerant == settings.get(&params::ENABLE)),
+        Other,
+        "mpi_ft_enable is not the same for this rank as for the job; give it to mpiexec, for all ranks"
+    );
     if settings.get(&params::ENABLE) {
         return Supervisor::start(job, pml, settings, predefined).map(Some);
     }

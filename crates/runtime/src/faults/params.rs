@@ -1,7 +1,8 @@
 //! The parameters of fault tolerance. A build without it has them too, read-only.
 
 use super::component::WHY_ABSENT;
-use keel_mca::{Declared, Param};
+use keel_base::{Result, ensure};
+use keel_mca::{Declared, Origin, Param, Settings};
 use std::time::Duration;
 
 /// Whether the job outlives its dead ranks.
@@ -29,11 +30,11 @@ pub static DETECTOR: Param<bool> = Param::flag(
 )
 .fixed(WHY_ABSENT);
 
-/// Whether its detector has a thread.
+/// Whether its detector exchanges heartbeats.
 pub static DETECTOR_THREAD: Param<bool> = Param::flag(
     "mpi_ft_detector_thread",
     false,
-    "Whether the library's detector has a thread that exchanges heartbeats. Without it, silence is never taken for death.",
+    "Whether the thread of the library's detector exchanges heartbeats. If not, silence is never taken for death.",
 )
 .fixed(WHY_ABSENT);
 
@@ -52,3 +53,38 @@ pub static DETECTOR_TIMEOUT: Param<Duration> = Param::seconds(
 /// Those that mean nothing without [`ENABLE`].
 pub(super) static DEPENDENT: [&dyn Declared; 5] =
     [&VERBOSE, &DETECTOR, &DETECTOR_THREAD, &DETECTOR_PERIOD, &DETECTOR_TIMEOUT];
+
+/// The heartbeats in a timeout, where the user has set only one of the two.
+const USUAL_BEATS: u32 = 5;
+const SHORTEST_PERIOD: Duration = Duration::from_millis(1);
+
+/// The two times of detection, which fit each other.
+#[derive(Clone, Copy)]
+pub struct Pulse {
+    /// The time between heartbeats.
+    pub period: Duration,
+    /// The silence that counts as death.
+    pub timeout: Duration,
+}
+
+/// The times that the settings ask for. One that is not set gives way to the other.
+pub fn pulse(settings: &Settings) -> Result<Pulse> {
+    let (mut period, mut timeout) = (settings.get(&DETECTOR_PERIOD), settings.get(&DETECTOR_TIMEOUT));
+    if *settings.origin(&DETECTOR_PERIOD) == Origin::Default {
+        period = period.min(timeout / USUAL_BEATS).max(SHORTEST_PERIOD);
+    } else if *settings.origin(&DETECTOR_TIMEOUT) == Origin::Default {
+        timeout = timeout.max(period.saturating_mul(USUAL_BEATS));
+    }
+    ensure!(
+        period >= SHORTEST_PERIOD,
+        Arg,
+        "mpi_ft_detector_period must be {} s or more",
+        SHORTEST_PERIOD.as_secs_f64()
+    );
+    ensure!(
+        timeout / 2 >= period,
+        Arg,
+        "mpi_ft_detector_timeout must be at least twice mpi_ft_detector_period, or one late heartbeat would be a death"
+    );
+    Ok(Pulse { period, timeout })
+}

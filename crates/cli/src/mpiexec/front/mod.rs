@@ -150,7 +150,7 @@ impl Front {
             Report::Lost { rank } => self.verdict.lost(rank),
             Report::Severed { ranks, reason } => self.verdict.severed(&ranks, reason),
             Report::Accused { rank, accuser } => {
-                if self.verdict.toll.as_mut().is_some_and(|toll| toll.condemns(rank, accuser)) {
+                if self.verdict.condemns(rank, accuser) {
                     self.daemon.send(&Order::Expel { rank, accuser });
                 }
             }

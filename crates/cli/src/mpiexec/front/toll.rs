@@ -39,6 +39,13 @@ impl Toll {
         self.first_status
     }
 
+    /// A rank that has finalized is not killed, but whoever has lost it must hear that it is gone.
+    pub fn pardon(&mut self, rank: u32) {
+        if self.condemned.remove(&rank) {
+            self.unburied.push(rank);
+        }
+    }
+
     /// Whether `rank` must go, now that `accuser` has lost it. Of two that lose each other, the first to say so stays.
     pub fn condemns(&mut self, rank: u32, accuser: u32) -> bool {
         !self.has(accuser) && !self.condemned.contains(&accuser) && !self.has(rank) && self.condemned.insert(rank)

@@ -104,6 +104,16 @@ impl Verdict {
 
     pub fn finalized(&mut self, rank: u32) {
         self.ranks[rank as usize].is_in_mpi = false;
+        self.toll.iter_mut().for_each(|toll| toll.pardon(rank));
+    }
+
+    /// Whether a rank must be killed because the accuser has lost it.
+    pub fn condemns(&mut self, rank: u32, accuser: u32) -> bool {
+        let is_condemned = self.toll.as_mut().is_some_and(|toll| toll.condemns(rank, accuser));
+        if !self.ranks[rank as usize].is_in_mpi {
+            self.finalized(rank);
+        }
+        is_condemned
     }
 
     /// Peers may fail over a rank's death before its exit status arrives, so the loss keeps the first place for it.

@@ -9,7 +9,7 @@ use keel_bootstrap::protocol::{self, Answer, Envelope, Received, Request, Seat, 
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use rustix::io::Errno;
 use rustix::net::{AddressFamily, SocketFlags, SocketType, bind, connect, socket_with, sockopt};
-use rustix::process::{Pid, test_kill_process};
+use rustix::process::{Pid, PidfdFlags, pidfd_open, test_kill_process};
 use std::collections::HashMap;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
@@ -23,6 +23,8 @@ struct Occupant {
     app_number: u32,
     lifeline: Option<OwnedFd>,
     pid: Option<Pid>,
+    /// A pidfd, where a death must be seen at once even if a forked child holds the lifeline.
+    process: Option<OwnedFd>,
     /// How many MPI programs have had this seat.
     joins: usize,
     is_in_mpi: bool,
@@ -104,7 +106,8 @@ impl Door {
     }
 
     pub fn lifelines(&self) -> impl Iterator<Item = (usize, BorrowedFd<'_>)> {
-        self.occupants.iter().enumerate().filter_map(|(place, it)| Some((place, it.lifeline.as_ref()?.as_fd())))
+        let seated = self.occupants.iter().enumerate().filter(|(_, it)| it.lifeline.is_some());
+        seated.flat_map(|(place, it)| it.lifeline.iter().chain(&it.process).map(move |sign| (place, sign.as_fd())))
     }
 
     pub fn mpi_processes(&self) -> impl Iterator<Item = Pid> {
@@ -113,8 +116,10 @@ impl Door {
 
     /// Whether an MPI process holds the seat. A child that it forked may hold its lifeline for longer.
     pub fn is_seated(&self, place: usize) -> bool {
-        let Occupant { lifeline, pid, .. } = &self.occupants[place];
-        lifeline.is_some() && pid.is_none_or(|pid| test_kill_process(pid) != Err(Errno::SRCH))
+        let Occupant { lifeline, pid, process, .. } = &self.occupants[place];
+        lifeline.is_some()
+            && !process.as_ref().is_some_and(has_stirred)
+            && pid.is_none_or(|pid| test_kill_process(pid) != Err(Errno::SRCH))
     }
 
     pub fn report_abort(&mut self, front: &mut Link) {
@@ -125,10 +130,7 @@ impl Door {
     pub fn left_without_finalizing(&mut self, place: usize) -> bool {
         let is_gone = !self.is_seated(place);
         let occupant = &mut self.occupants[place];
-        let is_cut = |lifeline: &mut OwnedFd| {
-            is_gone || poll(&mut [PollFd::new(lifeline, PollFlags::empty())], Some(&Timespec::default())) == Ok(1)
-        };
-        occupant.lifeline.take_if(is_cut);
+        occupant.lifeline.take_if(|lifeline| is_gone || has_stirred(lifeline));
         occupant.lifeline.is_none() && occupant.is_in_mpi
     }
 
@@ -172,11 +174,12 @@ impl Door {
 
     /// Deals with a rank whose MPI process is gone without finalizing.
     pub fn lose(&mut self, rank: u32, front: &mut Link) {
+        // First, so that every host hears of the death before the end of a fence that it completes.
+        front.send(&Report::Lost { rank });
         // This host's ranks need not wait for the front end's word.
         if self.seat.is_tolerant {
             self.bury(&[rank], front);
         }
-        front.send(&Report::Lost { rank });
     }
 
     pub fn place_of(&self, rank: u32) -> Option<usize> {
@@ -243,6 +246,7 @@ impl Door {
             Request::Publish { card } => self.published.push((rank, card)),
             Request::LookUp { index } => match self.cards.get(&index) {
                 Some(card) => answer(Answer::Card { card: card.clone() }, &[]),
+                None if self.crier.has_announced(index) => answer(Answer::Dead { ranks: vec![index] }, &[]),
                 None => answer(Answer::Refused { reason: "it has published none".into() }, &[]),
             },
             Request::Notice { text } => front.send(&Report::Notice { text }),
@@ -302,7 +306,8 @@ impl Door {
             return Ok(());
         }
         let turn = occupant.joins;
-        *occupant = Occupant { lifeline: Some(lifeline), pid, joins: turn + 1, is_in_mpi: true, ..*occupant };
+        let process = pid.filter(|_| self.seat.is_tolerant).and_then(|pid| pidfd_open(pid, PidfdFlags::empty()).ok());
+        *occupant = Occupant { lifeline: Some(lifeline), pid, process, joins: turn + 1, is_in_mpi: true, ..*occupant };
         let (memory, holders) = match self.memories.remove(&turn) {
             Some(memory) => memory,
             None => (keel_bootstrap::new_host_memory()?, 0),
@@ -315,6 +320,10 @@ impl Door {
         front.send(&Report::Joined { rank });
         Ok(())
     }
+}
+
+fn has_stirred(sign: &OwnedFd) -> bool {
+    poll(&mut [PollFd::new(sign, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
 }
 
 fn expulsion(rank: u32) -> Answer {

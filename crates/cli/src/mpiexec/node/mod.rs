@@ -178,7 +178,7 @@ impl<'a> Daemon<'a> {
         let watched: Vec<_> = (fixed.into_iter().map(readable))
             .chain(self.streams.outputs().map(|(at, pipe)| readable((Ready::Output(at), pipe))))
             .chain(self.streams.input().map(|pipe| (Ready::Input, pipe, PollFlags::OUT)))
-            .chain(self.door.lifelines().map(|(rank, pipe)| (Ready::Lifeline(rank), pipe, PollFlags::empty())))
+            .chain(self.door.lifelines().map(|(rank, pipe)| readable((Ready::Lifeline(rank), pipe))))
             .collect();
         let mut polled: Vec<_> = watched.iter().map(|&(_, it, flags)| PollFd::from_borrowed_fd(it, flags)).collect();
         let waiting = self.ranks.iter().filter(|rank| !rank.is_reported).filter_map(|rank| rank.given_up_at);

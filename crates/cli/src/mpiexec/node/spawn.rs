@@ -15,6 +15,8 @@ use std::{env, fmt, io};
 
 /// Its two output pipes and its lifeline.
 const DESCRIPTORS_PER_RANK: u64 = 3;
+/// A pidfd, and the socket for news of deaths.
+const MORE_IF_TOLERANT: u64 = 2;
 const OTHER_DESCRIPTORS: u64 = 32;
 
 /// With these, an MPI program that a rank starts would try to join whatever launcher started mpiexec.
@@ -47,7 +49,7 @@ impl<'a> Spawner<'a> {
     pub fn new(plan: &'a Plan, local: &'a [(u32, usize)]) -> Result<Self> {
         let descriptors = getrlimit(Resource::Nofile);
         let (size, most) = (local.len() as u64, descriptors.maximum.unwrap_or(u64::MAX));
-        let needed = size * (DESCRIPTORS_PER_RANK + u64::from(plan.is_tolerant)) + OTHER_DESCRIPTORS;
+        let needed = size * (DESCRIPTORS_PER_RANK + u64::from(plan.is_tolerant) * MORE_IF_TOLERANT) + OTHER_DESCRIPTORS;
         ensure!(
             needed <= most,
             "{size} ranks on one host need {needed} open files, but the limit (ulimit -Hn) is {most}; raise it, or start fewer"

@@ -14,6 +14,8 @@ use std::sync::mpsc::Sender;
 
 /// A job that is being ended waits no longer than this for a silent host.
 const BEATS_WHEN_ENDING: u32 = 4;
+/// A job goes on without a host only this long after that host, if it is merely cut off, has ended its ranks.
+const BEATS_TO_END_ITSELF: u32 = 2;
 
 enum End {
     Daemon(Pid),
@@ -110,7 +112,7 @@ impl Branch {
     }
 
     /// Sends a heartbeat. If the other end has been silent for too long, says so.
-    pub fn beat(&mut self, tree: &Tree, is_ending: bool) -> Option<String> {
+    pub fn beat(&mut self, Plan { tree, is_tolerant, .. }: &Plan, is_ending: bool) -> Option<String> {
         let Some(End::Agent(_, silence)) = &self.end else { return None };
         let seconds = |beats: u32| f64::from(beats) * f64::from(tree.beat_ms) / 1000.0;
         if let Some(Unsent { beats, .. }) = &mut self.unsent {
@@ -119,9 +121,12 @@ impl Branch {
             return (*beats > tree.beats_to_start).then(|| format!("no answer in {waited} s (launch_start_timeout)"));
         }
         self.link.iter_mut().for_each(Link::beat);
-        let most = if is_ending { tree.beats_of_silence.min(BEATS_WHEN_ENDING) } else { tree.beats_of_silence };
-        (silence.lengthen() > most)
-            .then(|| format!("nothing came from it for {} s (launch_link_timeout)", seconds(most)))
+        let (most, parameter) = match is_tolerant {
+            true => (tree.beats_of_silence.saturating_add(BEATS_TO_END_ITSELF), "mpi_ft_detector_timeout"),
+            false => (tree.beats_of_silence, "launch_link_timeout"),
+        };
+        let most = if is_ending { most.min(BEATS_WHEN_ENDING) } else { most };
+        (silence.lengthen() > most).then(|| format!("nothing came from it for {} s ({parameter})", seconds(most)))
     }
 
     /// Leaves no process of this branch on this host. Returns the report of its loss, unless it had finished.

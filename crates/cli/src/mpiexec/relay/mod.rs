@@ -245,7 +245,7 @@ impl<'a> Relay<'a> {
             }
         }
         for at in 0..self.branches.len() {
-            if let Some(reason) = self.branches[at].beat(&self.plan.tree, self.is_ending) {
+            if let Some(reason) = self.branches[at].beat(self.plan, self.is_ending) {
                 self.close(at, Some(reason));
             }
         }

@@ -87,7 +87,7 @@ impl Supervisor {
         keel_os::barrier::across_threads();
         pml.supervise();
         pml.spawn(predefined[1].channel(), supervisor.serve());
-        if let Some(detection) = Detection::start(job, supervisor)? {
+        if let Some(detection) = Detection::start(job, settings, supervisor)? {
             supervisor.detection.get_or_init(|| detection);
         }
         Ok(supervisor)
@@ -203,6 +203,7 @@ impl Supervisor {
             Output::Failed(name) if name == self.job.name() => self.expel(),
             Output::Failed(name) => {
                 self.log(1, format_args!("knows that {name} has failed"));
+                self.detection.get().inspect(|detection| detection.note_death(name));
                 self.pml.record_failure(name);
             }
             Output::Revoked(key) => {
@@ -235,7 +236,7 @@ impl Supervisor {
         self.pml.complete_external(request)
     }
 
-    fn log(&self, level: i64, what: fmt::Arguments<'_>) {
+    pub(super) fn log(&self, level: i64, what: fmt::Arguments<'_>) {
         if self.verbosity >= level {
             // One write keeps the line whole, and there is nowhere to report its failure.
             let _ = std::io::stderr().write_all(format!("keel: {} {what}\n", self.job.name()).as_bytes());

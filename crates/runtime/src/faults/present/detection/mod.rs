@@ -1,43 +1,111 @@
 //! How the supervisor learns of deaths. A thread sleeps until there is one, so the message path never looks for them.
+//!
+//! | module | job |
+//! |---|---|
+//! | here | the choice of a source, and the news that Keel's mpiexec gives |
+//! | `ring` | under another launcher: each rank watches one other |
+//! | `contact` | how those ranks reach each other |
+//! | `inquest` | whether a suspect is dead, or this rank is the one cut off |
+
+mod contact;
+mod inquest;
+mod ring;
 
 use super::supervisor::{Supervisor, Witness};
-use keel_base::{ProcessName, Result, error};
+use crate::faults::params::{self, DETECTOR, DETECTOR_PERIOD, DETECTOR_THREAD, DETECTOR_TIMEOUT};
+use keel_base::{ProcessName, Result, ensure, error};
 use keel_bootstrap::{Deaths, Job};
+use keel_mca::{Declared, Origin, Settings};
 use keel_os::thread::spawn_without_signals;
+use ring::{Input, Mailbox, Ring};
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
 pub(super) struct Detection {
-    deaths: Arc<Deaths>,
+    source: Source,
     thread: Mutex<Option<JoinHandle<()>>>,
 }
 
+enum Source {
+    Mpiexec(Arc<Deaths>),
+    Ring(Mailbox),
+}
+
 impl Detection {
-    /// Reports the ranks that are dead already before it returns. `None` if the launcher gives no news.
-    pub fn start(job: &Job, supervisor: &'static Supervisor) -> Result<Option<Self>> {
-        let Some(deaths) = job.deaths()?.map(Arc::new) else { return Ok(None) };
-        let (news, own) = (Arc::clone(&deaths), job.name());
+    /// Reports the ranks that are dead already before it returns. `None` if nothing but the transports will find deaths.
+    pub fn start(job: &Arc<Job>, settings: &Settings, supervisor: &'static Supervisor) -> Result<Option<Self>> {
+        remark_on_idle_parameters(job, settings);
+        if let Some(deaths) = job.deaths()? {
+            return Self::listen(job.name(), Arc::new(deaths), supervisor).map(Some);
+        }
+        let Some(launcher) = job.heedless_launcher() else { return Ok(None) };
+        let ring = (settings.get(&DETECTOR) && job.size() > 1)
+            .then(|| Ring::form(job, params::pulse(settings)?, settings.get(&DETECTOR_THREAD), supervisor))
+            .transpose()?;
+        launcher.tolerate_deaths()?;
+        ring.map(|ring| Self::run(Source::Ring(ring.mailbox()), move || ring.run())).transpose()
+    }
+
+    fn listen(own: ProcessName, deaths: Arc<Deaths>, supervisor: &'static Supervisor) -> Result<Self> {
         let mourn =
             move |index| supervisor.report_death(ProcessName { index, ..own }, Witness::Launcher, "mpiexec says so");
-        if !deaths.take(mourn) {
-            return Err(error!(Other, "mpiexec gives no news of deaths; it may need a higher ulimit -Hn"));
-        }
-        let thread = spawn_without_signals("keel-deaths", move || while news.take(mourn) {})
+        ensure!(deaths.take(mourn), Other, "mpiexec gives no news of deaths; it may need a higher ulimit -Hn");
+        Self::run(Source::Mpiexec(Arc::clone(&deaths)), move || while deaths.take(mourn) {})
+    }
+
+    fn run(source: Source, body: impl FnOnce() + Send + 'static) -> Result<Self> {
+        let thread = spawn_without_signals("keel-deaths", body)
             .map_err(|cause| error!(Other, "cannot start the thread that hears of deaths: {cause}"))?;
-        Ok(Some(Self { deaths, thread: Mutex::new(Some(thread)) }))
+        Ok(Self { source, thread: Mutex::new(Some(thread)) })
     }
 
     /// Takes in that a transport has lost a process. Its death is reported once it is certain, unless this process is
     /// the one that has been cut off.
     pub fn suspect(&self, name: ProcessName) {
-        self.deaths.accuse(name.index);
+        match &self.source {
+            Source::Mpiexec(deaths) => deaths.accuse(name.index),
+            Source::Ring(mailbox) => mailbox.post(Input::Lost(name.index)),
+        }
+    }
+
+    /// Takes in a death that the supervisor knows of, from whatever source.
+    pub fn note_death(&self, name: ProcessName) {
+        if let Source::Ring(mailbox) = &self.source {
+            mailbox.post(Input::Dead(name.index));
+        }
     }
 
     /// Ends the thread. The caller must not hold the supervisor's lock.
     pub fn stop(&self) {
-        self.deaths.hang_up();
+        match &self.source {
+            Source::Mpiexec(deaths) => deaths.hang_up(),
+            Source::Ring(mailbox) => mailbox.post(Input::Stop),
+        }
         if let Some(thread) = self.thread.lock().unwrap().take() {
             thread.join().expect("the thread does not panic");
         }
+    }
+}
+
+fn remark_on_idle_parameters(job: &Job, settings: &Settings) {
+    let all: [&dyn Declared; 4] = [&DETECTOR, &DETECTOR_THREAD, &DETECTOR_PERIOD, &DETECTOR_TIMEOUT];
+    let (switches, times) = all.split_at(2);
+    let remark = |idle: &[&dyn Declared], why| {
+        for param in idle.iter().filter(|&&param| *settings.origin(param) != Origin::Default) {
+            job.notice(&format!("{} has no effect {why}", param.spec().name));
+        }
+    };
+    let is_on_one_host = job.host_members().len() == job.size();
+    if job.is_tolerant().is_some() {
+        remark(switches, "under Keel's mpiexec, whose daemons find the dead");
+        if is_on_one_host {
+            remark(times, "under Keel's mpiexec on one host, where a death is seen at once");
+        }
+    } else if job.size() == 1 {
+        remark(&all, "in a job of one rank");
+    } else if !settings.get(&DETECTOR) {
+        remark(&all[1..], "while mpi_ft_detector is off");
+    } else if is_on_one_host && !settings.get(&DETECTOR_THREAD) {
+        remark(times, "on one host without mpi_ft_detector_thread, where a death is seen at once");
     }
 }
