@@ -1,6 +1,7 @@
 //! The Linux calls behind shared memory, waiting and single-copy transfer.
 
 pub mod barrier;
+pub mod fork;
 pub mod futex;
 pub mod mapping;
 pub mod prefetch;

@@ -6,6 +6,7 @@
 use crate::faults::params::Pulse;
 use keel_bootstrap::wire;
 use keel_ft::Signal;
+use keel_os::fork::ClosedOnFork;
 use rustix::net::{SendFlags, send, sockopt};
 use rustix::process::{Pid, PidfdFlags, pidfd_open};
 use rustix::rand::{GetRandomFlags, getrandom};
@@ -87,7 +88,7 @@ impl Contact {
         Err(failure)
     }
 
-    /// The rank's process, if it is one that `own` can name. A child that it forked can keep its sockets open.
+    /// The rank's process, if it is one that `own` can name.
     pub fn process(&self, own: &Self) -> Option<io::Result<OwnedFd>> {
         let pid = Pid::from_raw(self.pid as i32).filter(|_| self.pid_space == own.pid_space)?;
         Some(pidfd_open(pid, PidfdFlags::empty()).map_err(io::Error::from))
@@ -96,7 +97,7 @@ impl Contact {
 
 /// A connection between two detectors. Nothing here waits.
 pub struct Line {
-    stream: TcpStream,
+    stream: ClosedOnFork<TcpStream>,
     /// `None` until a caller has greeted.
     pub rank: Option<u32>,
     unread: Vec<u8>,
@@ -106,7 +107,7 @@ impl Line {
     pub fn accepted(stream: TcpStream) -> io::Result<Self> {
         stream.set_nonblocking(true)?;
         stream.set_nodelay(true)?;
-        Ok(Self { stream, rank: None, unread: Vec::new() })
+        Ok(Self { stream: ClosedOnFork::new(stream), rank: None, unread: Vec::new() })
     }
 
     /// Greets the callee.
@@ -118,23 +119,23 @@ impl Line {
     /// Has the kernel probe the other host, and break the line when that has not answered for the timeout.
     pub fn keep_alive(self, Pulse { period, timeout }: Pulse) -> io::Result<Self> {
         let period = Duration::from_secs(period.as_secs().clamp(KEEPALIVE_SECONDS.0, KEEPALIVE_SECONDS.1));
-        sockopt::set_tcp_keepidle(&self.stream, period)?;
-        sockopt::set_tcp_keepintvl(&self.stream, period)?;
-        sockopt::set_tcp_user_timeout(&self.stream, timeout.as_millis().min(i32::MAX as u128) as u32)?;
-        sockopt::set_socket_keepalive(&self.stream, true)?;
+        sockopt::set_tcp_keepidle(self.stream.get(), period)?;
+        sockopt::set_tcp_keepintvl(self.stream.get(), period)?;
+        sockopt::set_tcp_user_timeout(self.stream.get(), timeout.as_millis().min(i32::MAX as u128) as u32)?;
+        sockopt::set_socket_keepalive(self.stream.get(), true)?;
         Ok(self)
     }
 
     pub fn send(&self, signal: Signal) {
         let code = SIGNALS.iter().position(|&it| it == signal).expect("every signal is listed");
         // Signals may be lost, and reading shows a line that has broken.
-        let _ = send(&self.stream, &[code as u8], SendFlags::NOSIGNAL);
+        let _ = send(self.stream.get(), &[code as u8], SendFlags::NOSIGNAL);
     }
 
     /// The signals that have come. An error ends the line.
     pub fn receive(&mut self, own: &Contact) -> io::Result<Vec<Signal>> {
         let mut bytes = [0; 256];
-        match self.stream.read(&mut bytes) {
+        match self.stream.get().read(&mut bytes) {
             Ok(0) => return Err(ErrorKind::ConnectionReset.into()),
             Ok(len) => self.unread.extend(&bytes[..len]),
             Err(cause) if cause.kind() == ErrorKind::WouldBlock => {}
@@ -155,6 +156,6 @@ impl Line {
 
 impl AsFd for Line {
     fn as_fd(&self) -> BorrowedFd<'_> {
-        self.stream.as_fd()
+        self.stream.get().as_fd()
     }
 }

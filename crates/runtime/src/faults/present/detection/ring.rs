@@ -11,6 +11,7 @@ use keel_base::{ProcessName, Result, error};
 use keel_bootstrap::Job;
 use keel_bootstrap::wire::Wire;
 use keel_ft::{Action, Detector, Signal};
+use keel_os::fork::ClosedOnFork;
 use rustix::event::{EventfdFlags, PollFd, PollFlags, Timespec, eventfd, poll};
 use rustix::io::Errno;
 use rustix::process::pidfd_send_signal;
@@ -70,7 +71,7 @@ pub struct Ring {
     detector: Detector,
     start: Instant,
     own: Contact,
-    listener: TcpListener,
+    listener: ClosedOnFork<TcpListener>,
     callers: Vec<Line>,
     ward: Option<Ward>,
     /// The ranks that are dead, or that an inquest is held on.
@@ -95,7 +96,7 @@ impl Ring {
             detector: Detector::new(job.name().index as usize, job.size(), pulse.period, pulse.timeout, Duration::ZERO),
             start: Instant::now(),
             own,
-            listener,
+            listener: ClosedOnFork::new(listener),
             callers: Vec::new(),
             ward: None,
             given_up: BTreeSet::new(),
@@ -165,7 +166,7 @@ impl Ring {
     fn sleep(&self) -> io::Result<()> {
         let ward =
             self.ward.iter().flat_map(|it| it.line.iter().map(AsFd::as_fd).chain(it.process.iter().map(AsFd::as_fd)));
-        let watched = [self.mailbox.0.1.as_fd(), self.listener.as_fd()].into_iter().chain(ward);
+        let watched = [self.mailbox.0.1.as_fd(), self.listener.get().as_fd()].into_iter().chain(ward);
         let watched = watched.chain(self.callers.iter().map(AsFd::as_fd));
         let mut watched: Vec<_> = watched.map(|it| PollFd::from_borrowed_fd(it, PollFlags::IN)).collect();
         let limit = self.detector.deadline().saturating_sub(self.start.elapsed());
@@ -174,7 +175,7 @@ impl Ring {
     }
 
     fn listen(&mut self) -> Result<()> {
-        match self.listener.accept() {
+        match self.listener.get().accept() {
             Ok((stream, _)) => self.callers.extend(Line::accepted(stream)),
             Err(cause) if Errno::from_io_error(&cause) == Some(Errno::MFILE) => return Err(error!(Other, "{cause}")),
             Err(_) => {}
