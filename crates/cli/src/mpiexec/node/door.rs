@@ -122,6 +122,11 @@ impl Door {
             && pid.is_none_or(|pid| test_kill_process(pid) != Err(Errno::SRCH))
     }
 
+    /// Whether the seat's process is known to be still there. The kernel can take long to release its devices.
+    pub fn is_lingering(&self, place: usize) -> bool {
+        self.occupants[place].process.as_ref().is_some_and(|process| !has_stirred(process))
+    }
+
     pub fn report_abort(&mut self, front: &mut Link) {
         self.abort.take().iter().for_each(|abort| front.send(abort));
     }

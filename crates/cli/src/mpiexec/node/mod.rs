@@ -270,6 +270,9 @@ impl<'a> Daemon<'a> {
     fn report_ended_ranks(&mut self, now: Instant) -> Result<()> {
         self.door.report_abort(self.front);
         for (place, rank) in self.ranks.iter_mut().enumerate().filter(|(_, rank)| !rank.is_reported) {
+            if rank.given_up_at.is_some() && self.door.is_lingering(place) {
+                rank.given_up_at = Some(now + WRAPPER_GRACE);
+            }
             let how = match &rank.ending {
                 // A wrapper may leave the MPI process running in the background.
                 Some(Ending::Exited { code: 0 }) if self.door.is_seated(place) => continue,
