@@ -32,12 +32,9 @@ Usage: cargo xtask COMMAND
   cluster [LAUNCHER | TEST...]          Run all the tests that need several hosts, on a throw-away cluster
   ft-cost                               Count the instructions that fault tolerance adds to a ping-pong; needs valgrind
   ofi                                   Test every provider of libfabric, of which `test` runs a part
-<<<<<<< HEAD
   soft-roce [TEST...]                   Run all the tests that need a verbs device, in an emulated guest
-=======
   chaos [SETTING...] [--seed N] [--runs N]
                                         Kill random ranks and hosts of many jobs, and check what the survivors compute
->>>>>>> a0b249b (Add the chaos command)
   generate                              Rewrite mpi.h, the Rust constants and docs/parameters.md";
 
 fn main() -> ExitCode {
@@ -59,11 +56,8 @@ fn dispatch(args: &[OsString]) -> Result<()> {
         [b"cluster", ..] => cluster::command(&args[1..])?,
         [b"ft-cost"] => ft_cost::measure()?,
         [b"ofi"] => ofi::command()?,
-<<<<<<< HEAD
         [b"soft-roce", ..] => soft_roce::command(&args[1..])?,
-=======
         [b"chaos", ..] => chaos::command(&args[1..])?,
->>>>>>> a0b249b (Add the chaos command)
         [b"generate"] => generate::all()?,
         [b"install", ref options @ ..] => install_and_advise(options)?,
         _ => bail!("cannot understand {:?}\n\n{USAGE}", args.join(OsStr::new(" "))),
