@@ -203,6 +203,12 @@ impl Writer {
         Ok(place)
     }
 
+    /// Starts to take back the line of the next slot, which the reader is polling.
+    #[inline(always)]
+    pub fn claim_next_slot(&self) {
+        prefetch::to_write(self.ring.slot(self.written.slots));
+    }
+
     /// Ends this ring with a frame that names its successor. There is always room for it.
     pub fn forward(&mut self, successor: Header) {
         self.commit(successor, FORWARD, |_| ());

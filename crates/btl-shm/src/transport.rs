@@ -100,11 +100,13 @@ impl Shm {
     fn drain<S: Sink + ?Sized>(&mut self, sink: &mut S) {
         let mut at = 0;
         while let Some(link) = self.polled.get_mut(at) {
-            if link.has_frame()
-                && let Err(cause) = link.drain(&self.segment, &mut self.cells, sink)
-            {
-                sink.failed(link.peer, cause);
-                self.polled.swap_remove(at);
+            if link.has_frame() {
+                let drained = link.drain(&self.segment, &mut self.cells, sink);
+                self.outbound[link.peer.index()].iter().for_each(Outbound::expect_to_answer);
+                if let Err(cause) = drained {
+                    sink.failed(link.peer, cause);
+                    self.polled.swap_remove(at);
+                }
             }
             at += 1;
         }
