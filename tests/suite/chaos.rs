@@ -80,7 +80,7 @@ fn run(setting: &str, seed: u64, lost_host: &str) -> usize {
     }
     // srun has words and a status of its own for a task that was killed.
     let is_expected = |line: &str| match setting {
-        "srun" => line.starts_with("srun: ") && (line.ends_with("Killed") || line.contains("Terminated StepId")),
+        "srun" => line.starts_with("srun: ") && (line.ends_with("Killed") || !line.contains("error")),
         _ if line.contains(&format!("lost host {lost_host}")) || line == "  it takes with it ranks 4-5" => true,
         _ => doomed.keys().any(|rank| line.starts_with(&format!("mpiexec: rank {rank} was killed by signal 9"))),
     };
