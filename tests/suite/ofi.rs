@@ -126,4 +126,11 @@ mod on_each {
             }
         }
     }
+
+    #[test]
+    fn a_receive_ends_when_its_sender_dies() {
+        for provider in providers() {
+            on(&provider, job("ofi/dead_sender", 2)).mca("mpi_ft_enable", "true").succeeds();
+        }
+    }
 }

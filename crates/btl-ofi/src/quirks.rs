@@ -20,6 +20,11 @@ pub fn releases_early(provider: &Provider) -> bool {
     has_layer(provider, "ofi_rxm") || has_layer(provider, "ofi_rxd")
 }
 
+/// Whether a read from a process that has died is retried for ever, so that its buffer never comes back.
+pub fn reads_from_the_dead(provider: &Provider) -> bool {
+    has_layer(provider, "ofi_rxd")
+}
+
 /// Whether it crashes if a message arrives just before it is closed, which no process can rule out.
 pub fn cannot_close(provider: &Provider) -> bool {
     has_layer(provider, "verbs") && has_layer(provider, "ofi_rxm")

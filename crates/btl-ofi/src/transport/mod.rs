@@ -147,7 +147,9 @@ impl Ofi {
 impl Transport for Ofi {
     fn limits(&self) -> Limits {
         let payload = self.config.largest - wire::OVERHEAD;
-        Limits { payload, eager: self.config.eager, fetch_delay: Duration::ZERO, needs_fence: true }
+        let must_stream = crate::quirks::reads_from_the_dead(&self.endpoint.provider);
+        let fetch_delay = if must_stream { Duration::MAX } else { Duration::ZERO };
+        Limits { payload, eager: self.config.eager, fetch_delay, needs_fence: true }
     }
 
     fn description(&self) -> String {
