@@ -83,17 +83,11 @@ impl Shm {
         if self.polls_until_chores == 0 || self.segment.has_knock() || !self.single_copy.is_idle() {
             busy = self.attend(sink);
         }
-        if self.has_frame() {
+        if self.polled.iter().any(Inbound::has_frame) {
             self.drain(sink);
             busy = true;
         }
         busy
-    }
-
-    /// Whether a peer that has spoken lately has sent another frame.
-    #[inline(always)]
-    pub fn has_frame(&self) -> bool {
-        self.polled.iter().any(Inbound::has_frame)
     }
 
     #[inline(never)]

@@ -25,9 +25,6 @@ pub(super) struct PeerState {
     pub notes: VecDeque<Vec<u8>>,
     pub arriving_note: Vec<u8>,
     pub is_pump_scheduled: bool,
-    /// The last long message to this peer crossed with an arriving one. A peer that is busy sending gains nothing from
-    /// early pieces, and each piece costs both ends a cache miss.
-    pub is_crossing: bool,
     /// The eager message that is arriving in pieces.
     pub partial: Option<Partial>,
     /// It waits to hear that the backlog is empty for good.
@@ -65,7 +62,6 @@ impl Peers {
                 streams: VecDeque::new(),
                 control: VecDeque::new(),
                 is_pump_scheduled: false,
-                is_crossing: false,
                 partial: None,
                 is_owed_farewell: false,
                 is_closed: false,

@@ -269,17 +269,12 @@ impl Engine {
     ) -> Option<bool> {
         let slot = &mut self.state.slots[request];
         let Work::Send(send) = &mut slot.work else { unreachable!("only sends have pieces") };
-        let is_crossing = &mut self.state.peers[send.peer].is_crossing;
-        let pieces = if *is_crossing { 1 } else { PIECES };
         let transport = self.transports.get(link.route);
-        let size = (len / pieces).next_multiple_of(64).clamp(link.limits.payload, transport.largest_payload(send.peer));
+        let size = (len / PIECES).next_multiple_of(64).clamp(link.limits.payload, transport.largest_payload(send.peer));
         let piece = size.min(len - send.sent);
         let is_last = send.sent + piece == len;
         transport.send(send.peer, header(is_last), Payload::part(&slot.buffer, send.sent, piece)).then(|| {
             send.sent += piece;
-            if is_last && len > link.limits.payload {
-                *is_crossing = self.transports.has_waiting_frame();
-            }
             is_last
         })
     }

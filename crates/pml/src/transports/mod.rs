@@ -132,11 +132,6 @@ impl Transports {
         busy
     }
 
-    /// Whether a frame from this host waits to be polled.
-    pub fn has_waiting_frame(&self) -> bool {
-        self.shm.as_ref().is_some_and(Shm::has_frame)
-    }
-
     pub fn prepare_to_sleep(&mut self) -> bool {
         self.networks.iter_mut().for_each(|network| network.pace.make_due());
         self.iter().all(|transport| transport.prepare_to_sleep()) && self.arm_waker()
