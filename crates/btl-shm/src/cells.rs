@@ -12,7 +12,7 @@ use crate::segment::Segment;
 use keel_base::Result;
 use keel_os::mapping::Mapping;
 
-pub(crate) const CELL: usize = 64 << 10;
+pub(crate) const CELL: usize = 32 << 10;
 /// Enough for the pieces of one eager message.
 const CELLS_IN_BLOCK: u64 = 4;
 pub(crate) const BLOCK: usize = CELLS_IN_BLOCK as usize * CELL;

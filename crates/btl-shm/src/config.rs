@@ -13,7 +13,7 @@ static EAGER_LIMIT: Param<usize> = Param::size(
 
 static FRAGMENT_SIZE: Param<usize> = Param::size(
     "btl_shm_fragment_size",
-    64 << 10,
+    32 << 10,
     1 << 10..=1 << 20,
     "The largest piece of a long message. The receiver copies one piece out while the sender copies the next one in.",
 )

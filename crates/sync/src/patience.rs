@@ -8,9 +8,6 @@ use crate::primitive;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-/// Polls that follow one another with no pause instruction, which takes as long as several of them and so delays a
-/// prompt answer. Later ones pause, for the sake of the core's other hardware thread.
-const EAGER_SPINS: u32 = 200;
 /// About the shortest time slice that Linux gives.
 const SLOW_YIELD: Duration = Duration::from_micros(700);
 /// The time without yields, as a multiple of the slow one. It starts small, since one slow yield may be chance, and
@@ -67,9 +64,8 @@ impl Idleness {
     pub fn pause(&mut self, patience: Patience, experience: &Experience) -> bool {
         if self.spins < patience.spins {
             self.spins += 1;
-            if self.spins > EAGER_SPINS {
-                primitive::spin_loop();
-            }
+            // Besides sparing the core, the pause lets a writer keep the line that it has claimed.
+            primitive::spin_loop();
             return true;
         }
         self.give_way(patience.yielding, experience)
