@@ -23,7 +23,7 @@ pub(crate) const INLINE: usize = 40;
 pub(crate) const LINE: usize = 64;
 /// The writer takes back the line of a later slot while it still has time. Between distant cores that brings a burst of
 /// short messages from 64 ns each to 43.
-const CLAIM_AHEAD: u32 = 8;
+const CLAIM_AHEAD: u32 = 4;
 /// In place of a length, marks the last frame of a ring. Its header says where the next ring is.
 const FORWARD: u32 = u32::MAX;
 /// Added to the length of a payload that lies in a cell. The slot then holds the cell's name.
