@@ -24,6 +24,7 @@ struct Launcher {
     quick: &'static [&'static str],
 }
 
+/// The hosts share this machine's CPUs, which ranks under `srun` cannot know. So they are told not to spin.
 const LAUNCHERS: &[Launcher] = &[
     Launcher {
         name: "ssh",
@@ -40,12 +41,18 @@ const LAUNCHERS: &[Launcher] = &[
     },
     Launcher {
         name: "pmi2",
-        variables: &[("KEEL_TEST_MPIEXEC", "srun --mpi=pmi2 --nodes=3 --overcommit --distribution=cyclic")],
+        variables: &[(
+            "KEEL_TEST_MPIEXEC",
+            "srun --mpi=pmi2 --nodes=3 --overcommit --distribution=cyclic --export=ALL,KEEL_MCA_pml_spin_count=0",
+        )],
         quick: &["every_mode_and_size_arrives_whole", "a_barrier_holds_every_rank"],
     },
     Launcher {
         name: "pmix",
-        variables: &[("KEEL_TEST_MPIEXEC", "srun --mpi=pmix --nodes=3 --overcommit --distribution=cyclic")],
+        variables: &[(
+            "KEEL_TEST_MPIEXEC",
+            "srun --mpi=pmix --nodes=3 --overcommit --distribution=cyclic --export=ALL,KEEL_MCA_pml_spin_count=0",
+        )],
         quick: &["every_mode_and_size_arrives_whole", "a_barrier_holds_every_rank"],
     },
 ];
