@@ -12,7 +12,11 @@ use rustix::process::{Pid, PidfdFlags, Signal, getpid, kill_process, pidfd_open}
 use std::ffi::CString;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
-use std::{fs, io, ptr};
+use std::time::Duration;
+use std::{fs, io, ptr, thread};
+
+/// `srun` drops the output that is still on its way when the step is aborted, and nothing tells when it has arrived.
+const OUTPUT_LEAD: Duration = Duration::from_millis(300);
 
 /// How to end the job.
 pub(super) enum Alarm {
@@ -55,11 +59,10 @@ impl Sentinel {
         let has_ended = poll(&mut signs.each_ref().map(|sign| PollFd::new(sign, PollFlags::IN)), None).is_ok();
         if has_ended && ledger.claim(ENDING, rank) {
             let _ = rustix::io::write(stderr, news.as_bytes());
+            stdio::await_output();
+            thread::sleep(OUTPUT_LEAD);
             match alarm {
-                Alarm::Pmi1(_) => {
-                    stdio::await_output();
-                    pmi1::abort(launcher, request.as_bytes());
-                }
+                Alarm::Pmi1(_) => pmi1::abort(launcher, request.as_bytes()),
                 Alarm::Scancel { .. } => {
                     let words = [c"scancel".as_ptr(), c"--signal=KILL".as_ptr(), request.as_ptr(), ptr::null()];
                     // SAFETY: the words are C strings, and a null ends them.
