@@ -138,3 +138,8 @@ fn the_example_solver_gets_the_same_answer_whoever_dies() {
     assert!(undisturbed.starts_with("6 ranks got the right answer"), "{undisturbed}");
     assert_eq!(solve(&["2", "0", "5"]), undisturbed.replacen('6', "3", 1));
 }
+
+#[test]
+fn a_send_to_a_freed_communicator_does_not_revoke_it() {
+    leaves(3, job("faults/abandoned", 3).options(["--with-ft", "ulfm"]));
+}

@@ -138,6 +138,8 @@ pub(crate) enum Refusal {
     Revoked,
     /// It belongs to a collective, and a member has failed.
     Broken,
+    /// The context is gone, and some fault has happened, which may or may not be why.
+    Abandoned,
 }
 
 /// The frames that are not matched, and so may overtake those that wait to be sent.
@@ -187,9 +189,10 @@ impl Control {
             PULL => Self::Pull { send, receive, len: amount },
             DONE => Self::Done { send },
             CANCEL => Self::Cancel { send, address: Address::of(header) },
-            DISCARDED => {
-                Self::Discarded { send, why: [Refusal::Unwanted, Refusal::Revoked, Refusal::Broken][amount.min(2)] }
-            }
+            DISCARDED => Self::Discarded {
+                send,
+                why: [Refusal::Unwanted, Refusal::Revoked, Refusal::Broken, Refusal::Abandoned][amount.min(3)],
+            },
             ASK => Self::Ask { shortfall: amount },
             GRANT => Self::Grant { bytes: amount },
             ANY_MORE => Self::AnyMore,

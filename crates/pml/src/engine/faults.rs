@@ -54,7 +54,7 @@ impl Refusal {
         match self {
             Self::Revoked => error!(Revoked, "the communicator has been revoked"),
             Self::Broken => error!(ProcFailed, "a member of the communicator has failed"),
-            Self::Unwanted => error!(Other, "the receiver has finalized or freed the communicator"),
+            Self::Unwanted | Self::Abandoned => error!(Other, "the receiver has finalized or freed the communicator"),
         }
     }
 }
@@ -220,11 +220,23 @@ impl State {
 
     /// Takes a receiver's word for a fault. A collective would otherwise go on to send others what looks like bad data.
     pub(super) fn adopt_refusal(&mut self, send: Request, why: Refusal) {
-        let context = self.outgoing(send).is_some().then(|| self.slots[send].context);
+        let Some(plane) = self.outgoing(send).map(|send| send.plane()) else { return };
+        let context = self.slots[send].context;
+        let fault = match why {
+            Refusal::Abandoned if plane == Plane::Internal => Some(self.likeliest_fault(context)),
+            Refusal::Abandoned | Refusal::Unwanted => None,
+            Refusal::Revoked | Refusal::Broken => Some(why),
+        };
         self.on_discarded(send, why);
-        if why != Refusal::Unwanted && context.is_some_and(|context| self.afflict(context, why)) {
+        if fault.is_some_and(|fault| self.afflict(context, fault)) {
             self.sweep();
         }
+    }
+
+    /// Why a peer will have abandoned a context.
+    pub(super) fn likeliest_fault(&mut self, context: ContextId) -> Refusal {
+        let is_revoked = self.contexts.find(context).is_some_and(|context| context.health.is_revoked);
+        if is_revoked || self.failures.is_empty() { Refusal::Revoked } else { Refusal::Broken }
     }
 
     fn failed_members(&self, context: ContextId, skipped: usize) -> impl Iterator<Item = &ProcessName> {

@@ -170,7 +170,7 @@ impl State {
 
     /// What a sender is told of a context that is gone. After a fault, its revoke may be on the way to that sender.
     pub(super) fn indifference(&self) -> Refusal {
-        if self.slots.faults == 0 { Refusal::Unwanted } else { Refusal::Revoked }
+        if self.slots.faults == 0 { Refusal::Unwanted } else { Refusal::Abandoned }
     }
 
     pub(super) fn discard(&mut self, Arrival { peer, body }: Arrival, why: Refusal) {

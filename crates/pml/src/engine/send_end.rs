@@ -53,6 +53,10 @@ impl State {
             (Some(Withdrawal::Cancelled), _) => return self.finish_send(request, Status::CANCELLED),
             _ if self.peers[peer].has_failed => failure_of(name),
             (Some(Withdrawal::Interrupted(why)), _) | (None, why @ (Refusal::Revoked | Refusal::Broken)) => why.error(),
+            (None, Refusal::Abandoned) => {
+                self.outgoing(request).into_iter().for_each(|send| send.stage = Stage::Undeliverable);
+                self.likeliest_fault(self.slots[request].context).error()
+            }
             (None, Refusal::Unwanted) => {
                 self.outgoing(request).into_iter().for_each(|send| send.stage = Stage::Undeliverable);
                 error!(
