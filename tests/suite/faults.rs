@@ -124,6 +124,12 @@ fn every_blocked_thread_is_woken() {
 }
 
 #[test]
+fn a_send_that_nobody_receives_or_revokes_still_ends() {
+    let run = job("point_to_point/unreceived", 2).options(["--with-ft", "ulfm"]).arg("freed");
+    assert!(run.output().stderr.contains("1048576 bytes with tag 77"));
+}
+
+#[test]
 fn a_wrapper_adds_recovery_to_a_program() {
     leaves(2, tolerant("wrapper", "", 5));
 }

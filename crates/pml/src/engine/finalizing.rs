@@ -7,17 +7,21 @@
 use super::{Engine, State, Work};
 use crate::wire::Control;
 use keel_btl::Peer;
+use std::time::{Duration, Instant};
+
+/// With fault tolerance, a send that nobody receives may be one that a revoke is about to end, with its own error.
+const REVOKE_GRACE: Duration = Duration::from_secs(2);
 
 impl Engine {
-    /// From now on, a message that no posted receive matches is turned down, so that its sender does not wait for ever.
+    /// No receive will be posted any more.
     pub fn begin_finalizing(&mut self) {
         let state = &mut self.state;
         if std::mem::replace(&mut state.finalizing, true) {
             return;
         }
-        for arrival in state.contexts.take_all_unexpected() {
-            state.discard(arrival, state.indifference());
-        }
+        let grace = if state.mail.is_supervised { REVOKE_GRACE } else { Duration::ZERO };
+        state.farewells.turn_down_at = Some(Instant::now() + grace);
+        state.turn_down_if_due();
         std::mem::take(&mut state.farewells.owed).into_iter().for_each(|peer| state.on_any_more(peer));
         state.ask_senders_of_freed_receives();
     }
@@ -43,9 +47,24 @@ pub(super) struct Farewells {
     awaited: Vec<Peer>,
     /// The freed receives that are still posted.
     receives: Vec<crate::Request>,
+    turn_down_at: Option<Instant>,
+    /// A message that no posted receive matches is turned down, so that its sender does not wait for ever.
+    pub turns_down: bool,
 }
 
 impl State {
+    /// Says whether it began to turn messages down just now.
+    pub(super) fn turn_down_if_due(&mut self) -> bool {
+        let is_due = self.farewells.turn_down_at.take_if(|time| *time <= Instant::now()).is_some();
+        if is_due {
+            self.farewells.turns_down = true;
+            for arrival in self.contexts.take_all_unexpected() {
+                self.discard(arrival, self.indifference());
+            }
+        }
+        is_due
+    }
+
     fn ask_senders_of_freed_receives(&mut self) {
         for (request, work) in self.slots.pending() {
             if let (Work::Posted { pattern, .. }, true) = (work, self.slots[request].is_detached) {

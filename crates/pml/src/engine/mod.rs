@@ -144,7 +144,7 @@ impl Progress for Engine {
     }
 
     fn prepare_to_sleep(&mut self) -> bool {
-        self.state.watch.is_empty() && self.transports.prepare_to_sleep()
+        !self.state.turn_down_if_due() && self.state.watch.is_empty() && self.transports.prepare_to_sleep()
     }
 }
 

@@ -160,7 +160,7 @@ impl State {
         let why =
             match self.contexts.find(address.context).map(|context| (context.health.refusal(address.plane), context)) {
                 Some((Some(why), _)) => why,
-                Some((None, context)) if !self.finalizing => {
+                Some((None, context)) if !self.farewells.turns_down => {
                     return context.planes[address.plane as usize].unexpected.push(address.envelope, arrival);
                 }
                 _ => self.indifference(),
