@@ -53,7 +53,7 @@ fn a_job_on_one_host_pays_nothing_for_networks() {
     assert_eq!(outcome.stdout, "threads: 0, listeners: none\n");
     assert_eq!(outcome.stderr.matches(LOADED).count(), 2, "{outcome}");
 
-    let outcome = footprint(&folder, 2).mca("btl", "^shm").options(["--report-transports"]).output();
+    let outcome = footprint(&folder, 2).mca("btl", "^shm").options(["--report-transports"]).arg("1").succeeds();
     assert!(
         outcome.stderr.contains("not unix: the job is on one host") && !outcome.stderr.contains(LOADED),
         "{outcome}"
