@@ -5,7 +5,7 @@
 //! no request completes while a peer or a NIC can still touch its buffer. The fast paths test nothing for faults: a
 //! send misses the emptied cache of peers, and a receive takes the branch for unexpected messages.
 
-use super::contexts::Queues;
+use super::contexts::{Arrival, Queues};
 use super::slots::Slot;
 use super::{Engine, Errand, Event, State, Work};
 use crate::matching::Pattern;
@@ -126,7 +126,18 @@ impl State {
     }
 
     /// Breaks a new context if it starts out with a dead member.
+    ///
+    /// A process that died just after an agreement may have taken another decision than the survivors, and so have
+    /// sent here under a rank that is now another's. What the dead have sent is therefore dropped.
     pub fn check_members(&mut self, context: ContextId) {
+        for plane in [Plane::User, Plane::Internal] {
+            let members = self.contexts[context].members.clone();
+            let is_void =
+                |it: &Arrival| self.peers[it.peer].has_failed || members.rank_of(self.peers[it.peer].name).is_none();
+            for arrival in self.contexts.own_queue(context, plane).unexpected.extract(is_void) {
+                self.discard(arrival, Refusal::Broken);
+            }
+        }
         if self.failed_members(context, 0).next().is_some() {
             self.afflict(context, Refusal::Broken);
         }
