@@ -7,6 +7,7 @@ use crate::protocol::{Event, Plan, Step};
 use crate::results::{Measurement, Variant};
 use anyhow::{Context, Result};
 use keel_mca::{Settings, Sources};
+use keel_pml::monitoring::NO_PROFILES;
 use keel_present::{bytes, printable};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -117,6 +118,7 @@ impl Launcher {
         let (output, its_input) = std::io::pipe()?;
         let mut child = Command::new(&mpiexec)
             .args(parameters.flat_map(|(name, value)| ["--mca", name, value]))
+            .args(NO_PROFILES.iter().flat_map(|(name, value)| ["--mca", name, value]))
             .args(&self.options)
             .arg(self.prefix.join("bin/keel"))
             .args(["bench-rank", &serde_json::to_string(plan)?])

@@ -131,3 +131,13 @@ fn bad_input_is_refused_before_anything_is_measured() {
     }
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
 }
+
+#[test]
+fn the_profiles_of_a_real_job_are_left_alone() {
+    let folder = scratch();
+    let profile = folder.path().join("real.0.prof");
+    fs::write(&profile, "kept").unwrap();
+    let run = bench("latency --sizes 8").env("KEEL_MCA_pml_monitoring_filename", folder.path().join("real"));
+    run.env("KEEL_MCA_pml_monitoring_enable", "1").env("KEEL_MCA_pml_monitoring_enable_output", "3").succeeds();
+    assert_eq!((fs::read_to_string(profile).unwrap(), folder.path().read_dir().unwrap().count()), ("kept".into(), 1));
+}

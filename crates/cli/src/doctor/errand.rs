@@ -5,6 +5,7 @@
 use crate::{installation, mpiexec};
 use anyhow::{Context, Result, ensure};
 use keel_mca::{Origin, Settings, Sources};
+use keel_pml::monitoring::NO_PROFILES;
 use keel_runtime::launch::START_TIMEOUT;
 use rustix::process::{Signal, set_parent_process_death_signal};
 use serde_json::Value;
@@ -22,12 +23,10 @@ const MOST_OUTPUT: u64 = 64 << 20;
 const LONGEST_CAUSE: usize = 1000;
 const TICK: Duration = Duration::from_millis(100);
 const MOST_SECONDS: f64 = 86400.0;
-/// A trial must not overwrite the profiles of a real job, nor outlive a rank, nor bury its cause of failure in reports.
-const OVERRIDES: [(&str, &str); 7] = [
+/// A trial must not outlive a rank, nor bury its cause of failure in reports.
+const OVERRIDES: [(&str, &str); 5] = [
     ("pml", ""),
     ("pml_monitoring_enable", "0"),
-    ("pml_monitoring_enable_output", "0"),
-    ("pml_monitoring_filename", ""),
     ("mpi_ft_enable", "false"),
     ("btl_base_report", "false"),
     ("btl_base_counters", "false"),
@@ -113,7 +112,7 @@ impl Errands {
         let mut command = Command::new(&keel);
         command.arg0("mpiexec").args(["--bind-to", "none", "--wdir", "/"]).args(self.mca_options());
         command.args(hosts.iter().flat_map(|host| ["--host", host]));
-        command.args(OVERRIDES.iter().chain(mca).flat_map(|(name, value)| ["--mca", name, value]));
+        command.args(OVERRIDES.iter().chain(&NO_PROFILES).chain(mca).flat_map(|(name, value)| ["--mca", name, value]));
         let mut login = settings.get(&START_TIMEOUT);
         if *settings.origin(&START_TIMEOUT) == Origin::Default {
             login = self.terms.timeout;

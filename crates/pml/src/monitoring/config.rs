@@ -28,6 +28,9 @@ static FILENAME: Param<String> = Param::text(
     "The NAME of the profiles NAME.RANK.prof, when pml_monitoring_enable_output is 3.",
 );
 
+/// The values that keep a tool's trial from writing over the profiles of a real job.
+pub const NO_PROFILES: [(&str, &str); 2] = [("pml_monitoring_enable_output", "0"), ("pml_monitoring_filename", "")];
+
 /// The `monitoring` component.
 pub static COMPONENT: Component =
     Component::new(&crate::FRAMEWORK, "monitoring", 0, "Counts messages, and forwards them to the selected PML.")

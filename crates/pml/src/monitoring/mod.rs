@@ -12,7 +12,7 @@ mod profile;
 #[cfg(test)]
 mod tests;
 
-pub use config::COMPONENT;
+pub use config::{COMPONENT, NO_PROFILES};
 pub use ledger::{Flow, Ledger, Page, PeerTraffic, SIZE_CLASSES, Tally};
 
 use crate::stack::{Layer, Target};
