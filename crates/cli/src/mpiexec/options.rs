@@ -253,7 +253,11 @@ pub fn variable(word: &OsStr) -> Result<(OsString, OsString)> {
 
 /// Open MPI's qualifiers after a colon, such as `overload-allowed`, ask for what happens anyway.
 fn binding(unit: &str) -> Result<Binding> {
-    Ok(match unit.split(':').next().unwrap_or(unit).to_lowercase().as_str() {
+    let (unit, qualifier) = unit.split_once(':').unwrap_or((unit, ""));
+    if let Ok(count @ 2..) = qualifier.parse::<u32>() {
+        bail!("a rank is bound to one unit; for {count} cores a rank, write -x OMP_NUM_THREADS={count} instead");
+    }
+    Ok(match unit.to_lowercase().as_str() {
         "none" => Binding::Nothing,
         "hwthread" => Binding::HardwareThread,
         "core" => Binding::Core,
