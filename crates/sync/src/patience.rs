@@ -6,7 +6,7 @@
 
 use crate::primitive;
 use keel_os::seat::Seat;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// About the shortest time slice that Linux gives.
@@ -14,6 +14,9 @@ const SLOW_YIELD: Duration = Duration::from_micros(700);
 /// The time without yields, as a multiple of the slow one. It starts small, since one slow yield may be chance, and
 /// doubles while they recur.
 const ABSTINENCE: std::ops::RangeInclusive<u64> = 1..=64;
+/// Timing a yield adds a tenth to its cost. So after a quick one this many go untimed, if none has been slow for `CALM`.
+const UNTIMED_YIELDS: u32 = 3;
+const CALM: Duration = Duration::from_millis(50);
 /// Between a waiter's returns to its seat. A move takes some tens of microseconds, and the kernel may undo each one.
 const SEATING: Duration = Duration::from_millis(4);
 
@@ -32,6 +35,7 @@ pub(crate) struct Experience {
     /// Nanoseconds from the origin.
     abstain_until: AtomicU64,
     factor: AtomicU64,
+    untimed_left: AtomicU32,
     /// Where a waiter belongs while it yields.
     pub seat: Option<Seat>,
     /// Nanoseconds from the origin.
@@ -44,6 +48,7 @@ impl Default for Experience {
             origin: Instant::now(),
             abstain_until: 0.into(),
             factor: (*ABSTINENCE.start()).into(),
+            untimed_left: 0.into(),
             seat: None,
             last_seating: 0.into(),
         }
@@ -101,6 +106,11 @@ impl Idleness {
 
     #[cold]
     fn give_way(&mut self, limit: Duration, experience: &Experience) -> bool {
+        if let Some(left) = experience.untimed_left.load(Relaxed).checked_sub(1) {
+            experience.untimed_left.store(left, Relaxed);
+            primitive::yield_now();
+            return true;
+        }
         let start = experience.now();
         let waited = Duration::from_nanos(start - *self.yielding_since.get_or_insert(start));
         if waited >= limit || start < experience.abstain_until.load(Relaxed) {
@@ -112,6 +122,8 @@ impl Idleness {
         let end = experience.now();
         if Duration::from_nanos(end - start) >= SLOW_YIELD {
             experience.record_slow_yield(start, end);
+        } else if end > experience.abstain_until.load(Relaxed) + CALM.as_nanos() as u64 {
+            experience.untimed_left.store(UNTIMED_YIELDS, Relaxed);
         }
         true
     }
