@@ -71,7 +71,7 @@ pub enum Note {
 
 impl Prefix {
     #[inline]
-    pub fn encode(self, pass: u64, kind: u16, Header([first, second]): Header) -> [[u8; 8]; OVERHEAD / 8] {
+    pub fn encode(self, pass: u64, kind: u16, Header(first, second): Header) -> [[u8; 8]; OVERHEAD / 8] {
         let sender = u64::from(self.sender.job) << 32 | u64::from(self.sender.index);
         let numbers = u64::from(kind) | u64::from(self.number) << 16 | u64::from(self.expected) << 32;
         [pass, sender, numbers, first, second].map(u64::to_le_bytes)
@@ -81,7 +81,7 @@ impl Prefix {
 impl Note {
     /// Its kind, header and payload.
     pub fn encode(self) -> (u16, Header, SmallVec<[[u8; 8]; 4]>) {
-        let bare = |kind, header| (kind, Header(header), smallvec![]);
+        let bare = |kind, header: [u64; 2]| (kind, header.into(), smallvec![]);
         match self {
             Self::Acknowledge => bare(ACKNOWLEDGE, [0; 2]),
             Self::Probe => bare(PROBE, [0; 2]),
@@ -92,7 +92,7 @@ impl Note {
             Self::Atomic { ticket, memory, offset, operation } => {
                 let (swaps, [operand, expected]) = operands(operation);
                 let words = [memory.key, memory.address, operand, expected].map(u64::to_le_bytes);
-                (if swaps { COMPARE_SWAP } else { FETCH_ADD }, Header([ticket, offset]), words.into())
+                (if swaps { COMPARE_SWAP } else { FETCH_ADD }, Header(ticket, offset), words.into())
             }
         }
     }
@@ -137,7 +137,7 @@ pub fn decode(pass: u64, bytes: &[u8]) -> Option<(Prefix, Body<'_>)> {
     let sender = ProcessName { job: (sender >> 32) as u32, index: sender as u32 };
     let prefix = Prefix { sender, number: (numbers >> 16) as u16, expected: (numbers >> 32) as u16 };
     let body = match numbers as u16 {
-        FRAME => Body::Frame(Header([first, second]), payload),
+        FRAME => Body::Frame(Header(first, second), payload),
         kind => Body::Note(Note::decode(kind, [first, second], payload)?),
     };
     Some((prefix, body))

@@ -14,9 +14,28 @@ use crate::ring::LINE;
 use crate::segment::Segment;
 use keel_base::Result;
 use keel_os::mapping::Mapping;
+use keel_os::prefetch;
 
-/// The offset and the length of a block in the segment, and the offset of a cell in the block.
-pub(crate) type CellName = [u64; 3];
+/// How much of a cell is prefetched. Between distant cores that takes a twentieth off an exchange of 64 KiB.
+const EARLY_BYTES: usize = 16 * LINE;
+
+/// A message's last cell takes along this much more. The CPU prefetches past the end of a copy, and would take lines
+/// from the next cell while the other core fills it. That makes an exchange of 16 KiB a third slower.
+pub(crate) const GAP: usize = 8 << 10;
+/// Shorter messages gain more from lying in a row.
+const GAP_FROM: usize = 1 << 10;
+
+/// Where a cell is, in words that both processes understand.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub(crate) struct CellName {
+    /// In the segment.
+    block_offset: u64,
+    block_len: u32,
+    /// In the block.
+    start: u32,
+    end: u32,
+}
 
 /// Whole lines of one block.
 #[derive(Clone, Copy)]
@@ -50,7 +69,7 @@ struct Block {
 
 impl Block {
     fn name_of(&self, run: Run) -> CellName {
-        [self.offset, self.len as u64, run.start as u64]
+        CellName { block_offset: self.offset, block_len: self.len as u32, start: run.start as u32, end: run.end as u32 }
     }
 }
 
@@ -72,20 +91,28 @@ impl Cells {
         Ok(())
     }
 
-    /// Becomes the holder of a cell, and returns its first byte.
-    #[inline]
-    pub fn take_over(
-        &mut self,
-        segment: &Segment,
-        [offset, block_len, start]: CellName,
-        len: usize,
-    ) -> Result<*mut u8> {
-        let block = match self.blocks.iter().position(|block| block.offset == offset) {
+    /// Becomes the holder of a cell that has `len` bytes in it, and returns its first byte.
+    #[inline(always)]
+    pub fn take_over(&mut self, segment: &Segment, name: CellName, len: usize) -> Result<*mut u8> {
+        let block = match self.blocks.iter().position(|block| block.offset == name.block_offset) {
             Some(block) => block,
-            None => self.map(segment, offset, block_len as usize)?,
+            None => self.map(segment, name.block_offset, name.block_len as usize)?,
         };
-        let mut run = Run { block, start: start as usize, end: start as usize + len.next_multiple_of(LINE) };
-        assert!(run.end <= self.blocks[block].len, "a frame names a cell that does not exist");
+        let run = Run { block, start: name.start as usize, end: name.end as usize };
+        assert!(
+            run.start + len <= run.end && run.end <= self.blocks[block].len,
+            "a frame names a cell that does not exist"
+        );
+        let start = self.blocks[block].mapping.start().as_ptr().wrapping_add(run.start);
+        // These are under way while the books are kept and the message is matched. The next to write them is this core.
+        (0..len.min(EARLY_BYTES)).step_by(LINE).for_each(|at| prefetch::to_write(start.wrapping_add(at)));
+        self.hold(run);
+        Ok(start)
+    }
+
+    #[inline(always)]
+    fn hold(&mut self, mut run: Run) {
+        let block = run.block;
         self.held.retain(|held| {
             let touches = held.block == block && (held.end == run.start || held.start == run.end);
             if touches {
@@ -94,7 +121,6 @@ impl Cells {
             !touches
         });
         self.held.push(run);
-        Ok(self.blocks[block].mapping.start().as_ptr().wrapping_add(start as usize))
     }
 
     /// Lends `send` a cell of `len` bytes, if there is one, and gives it away if that says that it has been sent. A run
@@ -102,29 +128,34 @@ impl Cells {
     #[inline(always)]
     pub fn give_away(&mut self, len: usize, following: usize, send: impl FnOnce(CellName, *mut u8) -> bool) -> Given {
         let len = len.next_multiple_of(LINE);
+        let gap = if len + following >= GAP_FROM { GAP } else { 0 };
         let newest_of = |len| self.held.iter().rposition(|run| run.len() >= len);
-        let at = match newest_of(len + following) {
-            None if self.is_fragmented_for(len + following) => return Given::Fragments,
+        let at = match newest_of(len + following + gap) {
+            None if self.is_fragmented_for(len + following + gap) => return Given::Fragments,
             whole => whole.or_else(|| newest_of(len)),
         };
         let Some(at) = at else { return Given::Nothing };
         let run = &mut self.held[at];
         let block = &self.blocks[run.block];
-        if !send(block.name_of(*run), block.mapping.start().as_ptr().wrapping_add(run.start)) {
+        let end = run.end.min(run.start + len + if following == 0 { gap } else { 0 });
+        if !send(block.name_of(Run { end, ..*run }), block.mapping.start().as_ptr().wrapping_add(run.start)) {
             return Given::Nothing;
         }
-        run.start += len;
+        run.start = end;
         if run.len() == 0 {
             self.held.remove(at);
+        } else if following > 0 {
+            // The next piece goes beside this one.
+            self.held[at..].rotate_left(1);
         }
         Given::Cell
     }
 
-    /// Offers `send` each run of the peer's block with its length, and gives it back if that says that it has been sent.
+    /// Offers `send` each run of the peer's block, and gives it back if that says that it has been sent.
     #[cold]
-    pub fn give_back(&mut self, mut send: impl FnMut(CellName, usize) -> bool) {
+    pub fn give_back(&mut self, mut send: impl FnMut(CellName) -> bool) {
         let blocks = &self.blocks;
-        self.held.retain(|run| blocks[run.block].is_own || !send(blocks[run.block].name_of(*run), run.len()));
+        self.held.retain(|run| blocks[run.block].is_own || !send(blocks[run.block].name_of(*run)));
     }
 
     fn is_fragmented_for(&self, len: usize) -> bool {

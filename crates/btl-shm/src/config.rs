@@ -6,7 +6,7 @@ use std::time::Duration;
 
 static EAGER_LIMIT: Param<usize> = Param::size(
     "btl_shm_eager_limit",
-    128 << 10,
+    256 << 10,
     0..=1 << 30,
     "The longest message that is sent before its receiver has asked for it.",
 );

@@ -1,18 +1,15 @@
 //! The receiving end of the link from one process.
 
 use crate::cells::Cells;
-use crate::ring::{INLINE, LINE, Popped, Reader, Shape};
+use crate::ring::{INLINE, Popped, Reader, Shape};
 use crate::segment::Segment;
 use keel_base::Result;
 use keel_btl::{Header, Peer, Sink};
 use keel_os::mapping::Mapping;
-use keel_os::prefetch;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Frames taken from one peer before the others get their turn.
 const BATCH: usize = 64;
-/// How much of a cell is prefetched. Between distant cores that takes a twentieth off an exchange of 64 KiB.
-const EARLY_BYTES: usize = 16 * LINE;
 
 pub(crate) struct Inbound {
     reader: Reader,
@@ -56,21 +53,17 @@ impl Inbound {
         for _ in 0..BATCH {
             let popped = self.reader.pop(
                 #[inline(always)]
-                |header, payload| (sink.receive(peer, header, payload), payload.len()),
+                |header, payload| (sink.receive(peer, header, payload), payload.len() > INLINE),
             );
             match popped {
-                Popped::Frame((true, ..=INLINE)) => {}
+                Popped::Frame((true, false)) => {}
                 // The writer of a long message may be waiting for just this room.
-                Popped::Frame((true, _)) => self.reader.publish(),
+                Popped::Frame((true, true)) => self.reader.publish(),
                 Popped::Frame((false, _)) | Popped::Nothing => break,
-                Popped::InCell(Header([len, _]), name, 0) => {
-                    cells[peer.index()].take_over(segment, name, len as usize)?;
-                }
+                Popped::InCell(_, name, 0) => _ = cells[peer.index()].take_over(segment, name, 0)?,
                 Popped::InCell(header, name, len) => {
                     let start = cells[peer.index()].take_over(segment, name, len)?;
                     self.reader.look_ahead();
-                    // These are under way while the sink works out where they go. The next to write them is this core.
-                    (0..len.min(EARLY_BYTES)).step_by(LINE).for_each(|at| prefetch::to_write(start.wrapping_add(at)));
                     // SAFETY: the cell is this process's now, and holds the payload.
                     if !sink.receive(peer, header, unsafe { std::slice::from_raw_parts(start, len) }) {
                         break;
@@ -87,7 +80,7 @@ impl Inbound {
     }
 
     #[cold]
-    fn move_to(&mut self, segment: &Segment, Header([offset, shape]): Header) -> Result<()> {
+    fn move_to(&mut self, segment: &Segment, Header(offset, shape): Header) -> Result<()> {
         let next = segment.map_ring(offset, Shape { slots: (shape >> 32) as u32, data: shape as u32 })?;
         (self.reader, self.mapping) = (Reader::new(next.ring), next.mapping);
         Ok(())

@@ -14,6 +14,8 @@ const GROWTH: u32 = 8;
 const MOST_SLOTS: u32 = 2048;
 /// Each lap costs the writer a cache miss on the reader's position. A ring that has done this many is worth growing.
 const BUSY_LAPS: u32 = 32;
+/// Holds the longest message that is eager by default, and the gap behind it.
+const CELL_BLOCK: usize = 384 << 10;
 
 /// How far the rings of this process may still grow.
 pub(crate) struct Allowance {
@@ -55,6 +57,12 @@ impl Outbound {
         self.writer.ring.shape().largest_payload()
     }
 
+    /// Whether payloads have outgrown the first ring.
+    #[inline(always)]
+    fn has_grown(&self) -> bool {
+        self.writer.ring.shape().data > Shape::FIRST.data
+    }
+
     /// Sends a frame if the room already known allows.
     #[inline(always)]
     pub fn push(&mut self, segment: &Segment, header: Header, payload: Payload<'_>) -> Result<(), Lack> {
@@ -63,12 +71,31 @@ impl Outbound {
         Ok(())
     }
 
-    /// Sends a frame in a cell, if this process holds one.
+    /// The same, but a payload that does not fit its slot goes in a cell if this process holds one.
     #[inline(always)]
-    pub fn push_in_cell(&mut self, segment: &Segment, cells: &mut Cells, header: Header, payload: Payload<'_>) -> bool {
+    pub fn push_anywhere(
+        &mut self,
+        segment: &Segment,
+        cells: &mut Cells,
+        header: Header,
+        payload: &Payload<'_>,
+    ) -> Result<(), Lack> {
+        // The first ring keeps pieces short, and would never grow if the peer's cells did its work.
+        if payload.len() > INLINE && self.has_grown() && self.push_in_cell(segment, cells, header, *payload) {
+            return Ok(());
+        }
+        self.push(segment, header, *payload)
+    }
+
+    #[inline(always)]
+    fn push_in_cell(&mut self, segment: &Segment, cells: &mut Cells, header: Header, payload: Payload<'_>) -> bool {
         // SAFETY: the cell is as long as the payload, and nobody else uses it.
-        let push = |cell, start| unsafe { self.writer.push_in(cell, start, header, payload) }.is_ok();
-        let given = cells.give_away(payload.len(), payload.following(), push);
+        let given = cells.give_away(
+            payload.len(),
+            payload.following(),
+            #[inline(always)]
+            |cell, start| unsafe { self.writer.push_in(cell, start, header, payload) }.is_ok(),
+        );
         match given {
             Given::Cell => self.notify(segment),
             Given::Fragments => self.give_back(segment, cells),
@@ -79,7 +106,7 @@ impl Outbound {
 
     #[cold]
     fn give_back(&mut self, segment: &Segment, cells: &mut Cells) {
-        cells.give_back(|cell, len| self.writer.push_empty(cell, len).is_ok());
+        cells.give_back(|cell| self.writer.push_empty(cell).is_ok());
         self.notify(segment);
     }
 
@@ -92,29 +119,25 @@ impl Outbound {
         cells: &mut Cells,
         lack: Lack,
         header: Header,
-        payload: Payload<'_>,
+        payload: &Payload<'_>,
     ) -> bool {
         self.covered = segment.shares_barrier_with(self.reader);
         self.writer.refresh();
-        let sent = payload.len() > INLINE && self.push_in_cell(segment, cells, header, payload)
-            || self.push(segment, header, payload).is_ok();
+        let sent = self.push_anywhere(segment, cells, header, payload).is_ok();
+        let was_first = !self.has_grown();
         let laps = &mut self.laps[lack as usize];
         *laps = laps.saturating_add(1);
-        let was_first = self.writer.ring.shape().data == Shape::FIRST.data;
         // Room for payloads that the reader keeps up without would only take up more of the cache.
         let is_busy = *laps >= BUSY_LAPS && (lack == Lack::Slots || was_first);
         let grew = (!sent || is_busy) && self.grow(segment, allowance, lack);
         // A pair is worth cells once its payloads have outgrown the first ring.
-        let block = self.writer.ring.shape().data as usize;
-        if grew
-            && was_first
-            && lack == Lack::Data
-            && allowance.bytes_left >= block
-            && cells.make(segment, block).is_ok()
-        {
-            allowance.bytes_left -= block;
+        if grew && was_first && lack == Lack::Data {
+            let block = CELL_BLOCK.min(allowance.ring_size as usize);
+            if allowance.bytes_left >= block && cells.make(segment, block).is_ok() {
+                allowance.bytes_left -= block;
+            }
         }
-        self.refused = !(sent || grew && self.push(segment, header, payload).is_ok());
+        self.refused = !(sent || grew && self.push(segment, header, *payload).is_ok());
         !self.refused
     }
 
@@ -165,7 +188,7 @@ impl Outbound {
             return false;
         };
         allowance.bytes_left = left;
-        self.writer.forward(Header([next.offset, u64::from(shape.slots) << 32 | u64::from(shape.data)]));
+        self.writer.forward(Header(next.offset, u64::from(shape.slots) << 32 | u64::from(shape.data)));
         self.notify(segment);
         (self.writer, self.mapping, self.laps) = (Writer::new(next.ring), next.mapping, [0; 2]);
         true

@@ -3,6 +3,8 @@
 //! Each frame costs both ends some 40 ns. A receiver that waits for its turn gets four pieces or more. One that is
 //! still copying the last message gets fewer. One that is sending too gets a short piece to start on, and then the rest.
 
+use crate::ring::LINE;
+
 /// A shorter piece saves less than its frame costs.
 const SHORTEST: usize = 8 << 10;
 /// A first piece that is longer delays the receiver by more than a frame costs.
@@ -10,11 +12,13 @@ const LONGEST_FIRST: usize = 16 << 10;
 /// Longer pieces of a stream measured no faster until a message has `MOST_PIECES`, and beyond twice this, slower.
 const USUAL_PIECE: usize = 32 << 10;
 const MOST_PIECES: usize = 128;
-/// The CPU's prefetchers stop at such a boundary, and so leave the lines of an unfinished piece to its writer.
+/// Pieces that are cut by more than this for the sake of their packing gain nothing.
+const MOST_SLOWNESS: usize = 4;
+/// Some of the CPU's prefetchers stop at such a boundary, and so leave the lines of an unfinished piece to its writer.
 const PAGE: usize = 4 << 10;
 
 /// What a sender can tell of its receiver, from the order of their frames.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(crate) struct Turns {
     is_amid_message: bool,
     /// A frame has come since the last message in pieces went.
@@ -32,8 +36,14 @@ impl Turns {
         }
     }
 
-    /// The length of the piece that starts at `sent`, were the ring to set no limit.
-    pub fn piece_len(self, sent: usize, len: usize) -> usize {
+    /// The length of the piece that starts at `sent`, were the ring to set no limit. About `run` bytes lie together.
+    pub fn piece_len(&self, run: usize, sent: usize, len: usize) -> usize {
+        // Packing a short run takes about as long as copying its whole cache line.
+        let slowness = if run < LINE { (LINE / run.max(1)).next_power_of_two().min(MOST_SLOWNESS) } else { 1 };
+        self.contiguous_piece_len(sent * slowness, len * slowness) / slowness
+    }
+
+    fn contiguous_piece_len(&self, sent: usize, len: usize) -> usize {
         let usual = (len / MOST_PIECES).clamp(USUAL_PIECE, 2 * USUAL_PIECE);
         let piece = match (self.has_answered, self.has_crossed) {
             (true, true) if sent == 0 => (len / 8).clamp(SHORTEST, LONGEST_FIRST),
@@ -55,7 +65,7 @@ mod tests {
     fn send(turns: &mut Turns, kib: usize, is_crossed: bool) -> Vec<usize> {
         let (mut pieces, mut sent, len) = (Vec::new(), 0, kib << 10);
         while sent < len {
-            let piece = turns.piece_len(sent, len);
+            let piece = turns.piece_len(len, sent, len);
             sent += piece;
             turns.on_sent(sent == len, || is_crossed);
             pieces.push(piece >> 10);
@@ -72,5 +82,11 @@ mod tests {
         assert_eq!(send(&mut turns, 67, true), [16, 16, 16, 19]);
         turns.has_answered = true;
         assert_eq!(send(&mut turns, 64, true), [8, 56], "an exchange");
+    }
+
+    #[test]
+    fn short_runs_make_short_pieces() {
+        let turns = Turns { has_answered: true, ..Turns::default() };
+        assert_eq!([1, 8, 32, 64, 1000].map(|run| turns.piece_len(run, 0, 64 << 10) >> 10), [4, 4, 8, 16, 16]);
     }
 }

@@ -17,11 +17,11 @@ use std::time::Duration;
 const TINY: Shape = Shape { slots: 2, data: 128 };
 
 fn push(writer: &mut Writer, serial: u8) -> bool {
-    writer.push(Header([serial.into(), 0]), Payload::bytes(&[serial; 50])).is_ok()
+    writer.push(Header(serial.into(), 0), Payload::bytes(&[serial; 50])).is_ok()
 }
 
 fn pop(reader: &mut Reader, serial: u8) -> bool {
-    let check = |header, payload: &[u8]| assert_eq!((header, payload), (Header([serial.into(), 0]), &[serial; 50][..]));
+    let check = |header, payload: &[u8]| assert_eq!((header, payload), (Header(serial.into(), 0), &[serial; 50][..]));
     matches!(reader.pop(check), Popped::Frame(()))
 }
 

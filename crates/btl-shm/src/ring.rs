@@ -191,10 +191,10 @@ impl Writer {
         Ok(())
     }
 
-    /// Gives away a cell of `len` bytes with nothing in it.
-    pub fn push_empty(&mut self, cell: CellName, len: usize) -> Result<(), Lack> {
+    /// Gives away a cell with nothing in it.
+    pub fn push_empty(&mut self, cell: CellName) -> Result<(), Lack> {
         // SAFETY: nothing is written to the cell.
-        unsafe { self.push_in(cell, std::ptr::dangling_mut(), Header([len as u64, 0]), Payload::bytes(&[])) }
+        unsafe { self.push_in(cell, std::ptr::dangling_mut(), Header::default(), Payload::bytes(&[])) }
     }
 
     /// The last slot is kept for [`forward`](Self::forward).
@@ -255,7 +255,7 @@ impl Writer {
 pub(crate) enum Popped<R> {
     Nothing,
     Frame(R),
-    /// A frame whose payload, of this length, lies in a cell. If that is zero, the header has the cell's length.
+    /// A frame whose payload, of this length, lies in a cell. If that is zero, it only hands the cell over.
     InCell(Header, CellName, usize),
     Forward(Header),
 }
@@ -272,14 +272,14 @@ impl Reader {
 
     #[inline(always)]
     pub fn has_frame(&self) -> bool {
-        self.next_len().is_some()
+        self.len_in(self.ring.slot(self.read.slots)).is_some()
     }
 
     /// Lends the next frame to `take`. Its room goes back to the writer with the next [`publish`](Self::publish).
     #[inline(always)]
     pub fn pop<R>(&mut self, take: impl FnOnce(Header, &[u8]) -> R) -> Popped<R> {
-        let Some(len) = self.next_len() else { return Popped::Nothing };
         let slot = self.ring.slot(self.read.slots);
+        let Some(len) = self.len_in(slot) else { return Popped::Nothing };
         self.read.slots = self.read.slots.wrapping_add(1);
         slot.body.with(|body| {
             // SAFETY: the stamp says that the frame is whole, and the writer leaves it alone until it is published.
@@ -316,8 +316,8 @@ impl Reader {
     }
 
     #[inline(always)]
-    fn next_len(&self) -> Option<u32> {
-        let (count, len) = split(self.ring.slot(self.read.slots).stamp.load(COMMIT.acquire()));
+    fn len_in(&self, next: &Slot) -> Option<u32> {
+        let (count, len) = split(next.stamp.load(COMMIT.acquire()));
         (count == self.read.slots.wrapping_add(1)).then_some(len)
     }
 }

@@ -1,6 +1,6 @@
 //! The conformance suite under several settings, and properties of the ring and the cells.
 
-use crate::cells::{CellName, Cells, Given};
+use crate::cells::{CellName, Cells, GAP, Given};
 use crate::plea::Part;
 use crate::ring::{Popped, Shape, used_ring};
 use crate::segment::Segment;
@@ -62,7 +62,7 @@ proptest! {
         let mut model = VecDeque::new();
         for (serial, step) in steps.into_iter().enumerate() {
             if let Some(len) = step {
-                let frame = (Header([serial as u64, 0]), vec![serial as u8; len]);
+                let frame = (Header(serial as u64, 0), vec![serial as u8; len]);
                 writer.refresh();
                 match writer.push(frame.0, Payload::bytes(&frame.1)) {
                     Ok(()) => model.push_back(frame),
@@ -102,7 +102,7 @@ fn the_claim_of_a_dead_helper_lets_no_later_copy_sleep() {
     });
 }
 
-const BLOCK: usize = 8192;
+const BLOCK: usize = 64 << 10;
 
 /// One of the two sending that many bytes with that many to follow, or with `None` receiving.
 type Step = (usize, Option<(usize, usize)>);
@@ -132,8 +132,8 @@ impl Pair {
             true
         });
         if given == Given::Fragments {
-            cells.give_back(|cell, len| {
-                outbox.push_back((cell, len, None));
+            cells.give_back(|cell| {
+                outbox.push_back((cell, 0, None));
                 true
             });
         }
@@ -167,8 +167,26 @@ impl Pair {
     }
 }
 
+#[test]
+fn the_pieces_of_a_message_lie_in_a_row_and_the_next_message_apart() {
+    let (segment, mut cells, mut other) = (lone_segment(), Cells::default(), Cells::default());
+    [&mut cells, &mut other].map(|cells| cells.make(&segment, BLOCK)).into_iter().for_each(Result::unwrap);
+    // The newest cell would do for a second piece, but not for the whole message.
+    other.give_away(4096, 0, |cell, _| cells.take_over(&segment, cell, 0).is_ok());
+    let starts = [(8192, 4096), (4096, 0), (16_384, 0), (64, 0), (64, 0)].map(|(len, following)| {
+        let mut address = 0;
+        cells.give_away(len, following, |_, start| {
+            address = start.addr();
+            true
+        });
+        address
+    });
+    assert_eq!([1, 2, 4].map(|at| starts[at] - starts[at - 1]), [8192, 4096 + GAP, 64]);
+}
+
 fn mixed_traffic() -> impl Strategy<Value = Vec<Step>> {
-    prop::collection::vec((0..2usize, prop::option::of((1..3000usize, 0..20_000usize))), 0..200)
+    let lens = (prop_oneof![1..2000usize, 1..24_000usize], prop_oneof![Just(0), 0..160_000usize]);
+    prop::collection::vec((0..2usize, prop::option::of(lens)), 0..200)
 }
 
 proptest! {

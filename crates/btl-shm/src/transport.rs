@@ -25,6 +25,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 const POLLS_BETWEEN_CHORES: u32 = 4096;
 /// Polling this many idle rings costs less than parking and waking them.
 const ALWAYS_POLLED: usize = 8;
+const IS_CONNECTED: &str = "a peer is connected before it is sent to";
 
 /// One process's end of the shared-memory transport.
 pub struct Shm {
@@ -102,36 +103,12 @@ impl Shm {
         busy
     }
 
-    /// Sends a frame whose payload lies in the ring.
+    /// [`Transport::send`], with the way of a payload that fits its slot inlined.
     #[inline(always)]
-    fn push(&mut self, peer: Peer, header: Header, payload: Payload<'_>) -> bool {
-        let link = self.outbound[peer.index()].as_mut().expect("a peer is connected before it is sent to");
-        match link.push(&self.segment, header, payload) {
-            Ok(()) => true,
-            Err(lack) => {
-                let (allowance, cells) = (&mut self.allowance, &mut self.cells[peer.index()]);
-                let sent = link.make_room_and_push(&self.segment, allowance, cells, lack, header.apart(), payload);
-                self.has_refused |= !sent;
-                sent
-            }
-        }
-    }
-
-    /// Sends a frame whose payload does not fit its slot.
-    #[inline(never)]
-    fn send_long(&mut self, peer: Peer, header: Header, payload: Payload<'_>) -> bool {
-        let link = self.outbound[peer.index()].as_mut().expect("a peer is connected before it is sent to");
-        let sent = link.push_in_cell(&self.segment, &mut self.cells[peer.index()], header, payload)
-            || self.push(peer, header, payload);
-        if let Some(link) = self.outbound[peer.index()].as_mut().filter(|_| sent) {
-            let mut way_back = self.polled.iter().filter(|link| link.peer == peer);
-            let is_last = payload.following() == 0;
-            if !is_last && link.turns.has_answered {
-                way_back.clone().for_each(Inbound::look_ahead);
-            }
-            link.turns.on_sent(is_last, || way_back.any(Inbound::has_frame));
-        }
-        sent
+    pub fn send_bytes(&mut self, peer: Peer, header: Header, bytes: &[u8]) -> bool {
+        let link = self.outbound[peer.index()].as_mut().expect(IS_CONNECTED);
+        bytes.len() <= INLINE && link.push(&self.segment, header, Payload::bytes(bytes)).is_ok()
+            || self.send(peer, header, Payload::bytes(bytes))
     }
 
     #[inline(never)]
@@ -264,22 +241,34 @@ impl Transport for Shm {
     }
 
     fn largest_payload(&self, peer: Peer) -> usize {
-        let link = self.outbound[peer.index()].as_ref().expect("a peer is connected before it is sent to");
+        let link = self.outbound[peer.index()].as_ref().expect(IS_CONNECTED);
         link.largest_payload().min(self.config.fragment_size)
     }
 
-    fn piece_len(&self, peer: Peer, sent: usize, len: usize) -> usize {
-        let link = self.outbound[peer.index()].as_ref().expect("a peer is connected before it is sent to");
-        link.turns.piece_len(sent, len).min(self.largest_payload(peer))
+    fn piece_len(&self, peer: Peer, buffer: &Buffer, sent: usize, len: usize) -> usize {
+        let link = self.outbound[peer.index()].as_ref().expect(IS_CONNECTED);
+        link.turns.piece_len(buffer.typical_run(), sent, len).min(self.largest_payload(peer))
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn send(&mut self, peer: Peer, header: Header, payload: Payload<'_>) -> bool {
-        if payload.len() > INLINE {
-            self.send_long(peer, header.apart(), payload)
-        } else {
-            self.push(peer, header, payload)
+        let link = self.outbound[peer.index()].as_mut().expect(IS_CONNECTED);
+        let (segment, cells) = (&self.segment, &mut self.cells[peer.index()]);
+        if let Err(lack) = link.push_anywhere(segment, cells, header, &payload)
+            && !link.make_room_and_push(segment, &mut self.allowance, cells, lack, header, &payload)
+        {
+            self.has_refused = true;
+            return false;
         }
+        if payload.len() > INLINE {
+            let mut way_back = self.polled.iter().filter(|link| link.peer == peer);
+            let is_last = payload.following() == 0;
+            if !is_last && link.turns.has_answered {
+                way_back.clone().for_each(Inbound::look_ahead);
+            }
+            link.turns.on_sent(is_last, || way_back.any(Inbound::has_frame));
+        }
+        true
     }
 
     fn poll(&mut self, sink: &mut dyn Sink) -> bool {
@@ -288,9 +277,7 @@ impl Transport for Shm {
 
     fn prepare_to_sleep(&mut self) -> bool {
         if self.has_refused {
-            self.refused_links().for_each(|link| link.ask_for_room());
-            let has_refused = self.refused_links().next().is_some();
-            self.has_refused = has_refused;
+            self.has_refused = self.refused_links().inspect(|link| link.ask_for_room()).count() > 0;
         }
         self.park(|_| true);
         let has_room = self.has_refused && self.refused_links().any(Outbound::has_new_room);

@@ -4,16 +4,22 @@ use crate::copy::{UNCACHED_FROM, copy, copy_uncached};
 use keel_datatype::Buffer;
 
 /// The two words that lead every frame. Their meaning is the upper layer's.
+///
+/// As two fields they travel in registers. An array would go through the stack, where reading it back stalls until the
+/// previous frame has reached the other core.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[repr(transparent)]
-pub struct Header(pub [u64; 2]);
+#[repr(C)]
+pub struct Header(pub u64, pub u64);
 
-impl Header {
-    /// A copy for a call that is not inlined. Passing the original would pin it to the stack on the fast path too, where
-    /// reading it back stalls until the previous frame has reached the other core.
-    #[inline(always)]
-    pub fn apart(self) -> Self {
-        Self([self.0[0], self.0[1]])
+impl From<[u64; 2]> for Header {
+    fn from([first, second]: [u64; 2]) -> Self {
+        Self(first, second)
+    }
+}
+
+impl From<Header> for [u64; 2] {
+    fn from(Header(first, second): Header) -> Self {
+        [first, second]
     }
 }
 

@@ -6,6 +6,13 @@ use keel_datatype::Buffer;
 use std::os::fd::BorrowedFd;
 use std::time::Duration;
 
+/// A message is cut in so many where the limits allow, so that both ends copy side by side.
+const FEWEST_PIECES: usize = 4;
+/// A piece of this length stays in the cache between its two copies.
+const USUAL_PIECE: usize = 32 << 10;
+/// With this many, the wait for the first piece no longer counts, and longer ones save frames.
+const MOST_PIECES: usize = 128;
+
 /// The upper layer's number for a process. Numbers are dense and given at first contact, so they index small tables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Peer(pub u32);
@@ -91,10 +98,9 @@ pub trait Transport: Send {
         self.limits().payload
     }
 
-    /// The length of the next piece of a message of `len` bytes, of which `sent` have gone. By default there are four,
-    /// where the limits allow, so that both ends copy side by side.
-    fn piece_len(&self, peer: Peer, sent: usize, len: usize) -> usize {
-        let ideal = (len / 4).min(32 << 10).max(len / 128).next_multiple_of(64);
+    /// The length of the next piece of a buffer's first `len` bytes, of which `sent` have gone.
+    fn piece_len(&self, peer: Peer, _buffer: &Buffer, sent: usize, len: usize) -> usize {
+        let ideal = (len / FEWEST_PIECES).min(USUAL_PIECE).max(len / MOST_PIECES).next_multiple_of(64);
         ideal.clamp(self.limits().payload, self.largest_payload(peer)).min(len - sent)
     }
 

@@ -124,6 +124,11 @@ impl Buffer {
         len.cast_signed() <= self.len.cast_signed()
     }
 
+    /// About how many bytes lie together between two gaps.
+    pub fn typical_run(&self) -> usize {
+        self.scattered().map_or(self.len(), |data| data.item.geometry().layout.typical_run())
+    }
+
     /// Whether the first `len` bytes are known to end inside a basic element. Only data with gaps knows its elements.
     pub fn splits_element(&self, len: usize) -> bool {
         len < self.len() && self.scattered().is_some_and(|data| data.item.elements_in(len).is_none())

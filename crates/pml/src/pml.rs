@@ -43,8 +43,8 @@ impl Pml {
         settings: &Settings,
         networks: Networks,
     ) -> Result<&'static Self> {
-        let crowded = job.host_members().len() > job.host_cpus();
-        let mut transports = Transports::open(job, settings, networks, crowded)?;
+        let mut transports = Transports::open(job, settings, networks)?;
+        let crowded = transports.is_crowded();
         let longest_sleep = if transports.needs_naps() { NAP } else { keel_sync::LONGEST_SLEEP };
         let doorbell = transports.doorbell();
         let host_memory = transports.host_memory();

@@ -61,7 +61,7 @@ impl Transfer {
         .await
     }
 
-    #[inline]
+    #[inline(always)]
     fn poll_status(&mut self, context: &Context<'_>) -> Poll<Result<Status>> {
         let request = self.request;
         match request {

@@ -69,11 +69,11 @@ pub(crate) struct Address {
 impl Address {
     #[inline(always)]
     pub fn header(self, kind: u8) -> Header {
-        Header([self.context.0 << 10 | (self.plane as u64) << 8 | u64::from(kind), self.envelope.0])
+        Header(self.context.0 << 10 | (self.plane as u64) << 8 | u64::from(kind), self.envelope.0)
     }
 
     #[inline(always)]
-    pub fn of(Header([first, envelope]): Header) -> Self {
+    pub fn of(Header(first, envelope): Header) -> Self {
         let plane = match first >> 8 & 3 {
             0 => Plane::User,
             1 => Plane::Internal,
@@ -86,7 +86,7 @@ impl Address {
 
 #[inline(always)]
 pub(crate) fn kind(header: Header) -> u8 {
-    header.0[0] as u8
+    header.0 as u8
 }
 
 /// An address and a whole message.
@@ -118,16 +118,16 @@ pub(crate) const GREETING: u8 = 33;
 pub(crate) const LEFT: u8 = 34;
 
 pub(crate) fn left_header(senders: ContextId, receivers: ContextId) -> Header {
-    Header([senders.0 << 8 | u64::from(LEFT), receivers.0])
+    Header(senders.0 << 8 | u64::from(LEFT), receivers.0)
 }
 
 /// The sender's context and the receiver's.
-pub(crate) fn read_left(Header([first, second]): Header) -> [ContextId; 2] {
+pub(crate) fn read_left(Header(first, second): Header) -> [ContextId; 2] {
     [first >> 8, second].map(ContextId::from_bits)
 }
 
 pub(crate) fn data_header(receive: Request) -> Header {
-    Header([DATA.into(), receive.to_bits()])
+    Header(DATA.into(), receive.to_bits())
 }
 
 /// The payload of a frame that carries numbers.
@@ -198,7 +198,7 @@ pub(crate) enum Control {
 
 impl Control {
     pub fn encode(self) -> (Header, Words) {
-        let plain = |kind: u8| Header([kind.into(), 0]);
+        let plain = |kind: u8| Header(kind.into(), 0);
         let (header, [first, second, third]) = match self {
             Self::Pull { send, receive, len } => (plain(PULL), [send.to_bits(), receive.to_bits(), len as u64]),
             Self::Done { send } => (plain(DONE), [send.to_bits(), 0, 0]),
@@ -251,7 +251,7 @@ mod tests {
             words in any::<[u64; 2]>(),
             payload in prop::collection::vec(any::<u8>(), 39..=41),
         ) {
-            let header = Header([words[0] << 8 | kind, words[1]]);
+            let header = Header(words[0] << 8 | kind, words[1]);
             prop_assert_eq!(Address::of(header).header(kind as u8), header);
             let control = Control::decode(header, &payload);
             let is_control = matches!(kind as u8, PULL..=NO_MORE | REVOKE);

@@ -98,7 +98,7 @@ impl Frames {
         loop {
             let mut piece = 0;
             self.poll_until(|this| {
-                piece = this.transports.piece(peer, sent, len);
+                piece = this.transports.piece(peer, &buffer, sent);
                 this.transports.send(peer, Header::default(), Payload::part(&buffer, sent, piece))
             });
             sent += piece;

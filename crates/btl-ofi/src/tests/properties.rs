@@ -58,8 +58,8 @@ proptest! {
 
     #[test]
     fn a_frame_is_read_back_only_with_its_pass(pass: u64, bit in 0..64, prefix in prefixes(), header: [u64; 2], payload: Vec<u8>) {
-        let bytes = message(pass, prefix, wire::FRAME, Header(header), &payload);
-        prop_assert_eq!(wire::decode(pass, &bytes), Some((prefix, Body::Frame(Header(header), &payload))));
+        let bytes = message(pass, prefix, wire::FRAME, header.into(), &payload);
+        prop_assert_eq!(wire::decode(pass, &bytes), Some((prefix, Body::Frame(header.into(), &payload))));
         prop_assert_eq!(wire::decode(pass ^ (1_u64 << bit), &bytes), None);
     }
 

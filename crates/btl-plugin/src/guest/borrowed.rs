@@ -76,7 +76,8 @@ impl Sink for BorrowedSink<'_> {
         Peer(call!(self.admit(name.into())))
     }
 
-    fn receive(&mut self, peer: Peer, Header(words): Header, payload: &[u8]) -> bool {
+    fn receive(&mut self, peer: Peer, header: Header, payload: &[u8]) -> bool {
+        let words = header.into();
         call!(self.receive(peer.0, abi::Words { words }, payload.as_ptr(), payload.len()))
     }
 

@@ -125,7 +125,7 @@ entries! {
         let pack = |to| pack(source, to);
         let payload =
             if bytes.is_null() { Payload::packed_by(&pack, length) } else { Payload::bytes(abi::bytes(bytes, length)) };
-        transport.send(Peer(peer), Header(header.words), payload)
+        transport.send(Peer(peer), header.words.into(), payload)
     }
 
     fn poll(transport, sink: *const abi::Sink) -> bool {

@@ -96,7 +96,8 @@ impl Transport for Plugin {
         call!(self.largest_payload(peer.0)).unwrap_or(self.limits.payload)
     }
 
-    fn send(&mut self, peer: Peer, Header(words): Header, payload: Payload<'_>) -> bool {
+    fn send(&mut self, peer: Peer, header: Header, payload: Payload<'_>) -> bool {
+        let words = header.into();
         unsafe extern "C" fn pack(source: *const c_void, to: *mut u8) {
             // SAFETY: the source is the payload below, and the plug-in has room for its length.
             unsafe { source.cast::<Payload<'_>>().read().write_to(to) }

@@ -24,7 +24,7 @@ unsafe extern "C" fn admit(context: Context, name: abi::Name) -> u32 {
 
 unsafe extern "C" fn receive(context: Context, peer: u32, header: abi::Words, bytes: *const u8, length: usize) -> bool {
     // SAFETY: the context was lent, and the bytes are good during the call.
-    unsafe { sink(context).receive(Peer(peer), Header(header.words), abi::bytes(bytes, length)) }
+    unsafe { sink(context).receive(Peer(peer), header.words.into(), abi::bytes(bytes, length)) }
 }
 
 unsafe extern "C" fn accessed(context: Context, token: u64, succeeded: bool) {

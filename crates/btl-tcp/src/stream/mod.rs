@@ -31,7 +31,7 @@ impl Record {
     #[inline]
     pub fn encode(self) -> [u8; HEAD] {
         let (kind, len, [second, third]) = match self {
-            Self::Frame { header, len } => (1, len, header.0),
+            Self::Frame { header, len } => (1, len, header.into()),
             Self::Get { offer, offset, len } => (2, len, [offer, offset as u64]),
             Self::Data { len } => (3, len, [0; 2]),
             Self::Denied => (4, 0, [0; 2]),
@@ -46,7 +46,7 @@ impl Record {
     pub fn decode(head: &[u8; HEAD]) -> Option<Self> {
         let [first, second, third] = std::array::from_fn(|at| u64::from_le_bytes(head.as_chunks().0[at]));
         match (first as u8, (first >> 8) as usize) {
-            (1, len @ ..=LARGEST_PAYLOAD) => Some(Self::Frame { header: Header([second, third]), len }),
+            (1, len @ ..=LARGEST_PAYLOAD) => Some(Self::Frame { header: Header(second, third), len }),
             (2, len) => Some(Self::Get { offer: second, offset: third as usize, len }),
             (3, len) => Some(Self::Data { len }),
             (4, 0) => Some(Self::Denied),

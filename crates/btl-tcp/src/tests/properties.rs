@@ -105,7 +105,7 @@ proptest! {
         let (mut outbox, mut inbox, mut stream) = (Outbox::default(), Inbox::default(), Vec::new());
         for (at, body) in bodies.iter_mut().enumerate() {
             if records[at].0 {
-                outbox.copy(&Record::Frame { header: Header([at as u64, 7]), len: body.len() }.encode());
+                outbox.copy(&Record::Frame { header: Header(at as u64, 7), len: body.len() }.encode());
                 outbox.copy(body);
             } else {
                 outbox.copy(&Record::Data { len: body.len() }.encode());
@@ -123,7 +123,7 @@ proptest! {
         prop_assert!(outbox.is_empty() && !outbox.is_full());
         let mut order = Vec::new();
         parse(&stream, &cuts, inbox, |arrival| match arrival {
-            Arrival::Frame(Header([at, 7]), payload) => {
+            Arrival::Frame(Header(at, 7), payload) => {
                 copies[at as usize].copy_from_slice(payload);
                 order.push(at);
             }

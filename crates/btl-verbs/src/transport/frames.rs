@@ -30,7 +30,8 @@ impl Verbs {
         let posted = if let Some(bytes) = payload.contiguous().filter(|_| len <= self.config.inline_limit) {
             let retires = link.flow.post_frame(None, false);
             let work = link.work(peer, Kind::Frame, retires, true);
-            let parts = [Span::unregistered(&header.0), Span::unregistered(bytes)];
+            let words: [u64; 2] = header.into();
+            let parts = [Span::unregistered(&words), Span::unregistered(bytes)];
             self.counters.inline_frames += 1;
             // SAFETY: an inline send has copied its bytes when it returns.
             unsafe { link.pair.send(work, &parts[..1 + usize::from(!bytes.is_empty())]) }
@@ -104,7 +105,7 @@ impl Verbs {
         let bytes = unsafe { self.buffers.pool.span(buffer, completion.len as usize).bytes() };
         match (kind, bytes.split_first_chunk::<HEADER>()) {
             (Some((Kind::Frame, _)), Some((header, payload))) => {
-                let header = Header([0, 1].map(|at| u64::from_ne_bytes(header.as_chunks().0[at])));
+                let header = Header::from([0, 1].map(|at| u64::from_ne_bytes(header.as_chunks().0[at])));
                 let wants_more = sink.receive(peer, header, payload);
                 link.flow.on_frame();
                 if link.flow.returns_credit() {

@@ -157,5 +157,5 @@ impl Rig {
 
 pub(super) fn frame(from: usize, serial: usize, len: usize) -> (Peer, Header, Vec<u8>) {
     let bytes = (0..len).map(|at| (at * 31 + at / 251 + serial) as u8).collect();
-    (Peer(from as u32), Header([serial as u64, !(len as u64)]), bytes)
+    (Peer(from as u32), Header(serial as u64, !(len as u64)), bytes)
 }

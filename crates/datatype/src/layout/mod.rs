@@ -60,6 +60,19 @@ impl Layout {
         matches!(self.shape, Shape::Run)
     }
 
+    /// The length of a run that stands for the others.
+    pub(crate) fn typical_run(&self) -> usize {
+        match &self.shape {
+            Shape::Run => self.size,
+            Shape::Strided { item, .. } => item.typical_run(),
+            Shape::Blocks { len, .. } => *len,
+            Shape::Runs(runs) => self.size / runs.len(),
+            Shape::Sequence(parts) => {
+                parts[parts.partition_point(|(start, _)| *start <= self.size / 2) - 1].1.typical_run()
+            }
+        }
+    }
+
     pub(crate) fn shifted(self, by: isize) -> Self {
         Self { origin: self.origin.wrapping_add(by), ..self }
     }

@@ -71,3 +71,20 @@ fn overflow_is_refused() {
     }
     assert_eq!(int().span(1 << 61), None);
 }
+
+#[test]
+fn a_typical_run_is_found_without_a_walk_over_all() {
+    let int = named(Named::Int);
+    let vector = |count, length| Recipe::Vector { count, length, stride: 0, unit: Unit::Bytes, item: int.clone() };
+    let blocks = [(1, 0), (5, 8)].map(|(length, displacement)| Block { length, displacement }).into();
+    let most_of_it = Datatype::new(vector(1 << 30, 3)).unwrap();
+    for (recipe, run) in [
+        (vector(1 << 40, 2), 8),
+        (Recipe::IndexedBlock { length: 4, displacements: vec![9, 0, 20], unit: Unit::Items, item: int.clone() }, 16),
+        (Recipe::Indexed { blocks, unit: Unit::Items, item: int.clone() }, 12),
+        (Recipe::Struct(vec![at(40, &int), at(0, &most_of_it), at(60, &int)]), 12),
+        (Recipe::Contiguous { count: 20, item: int.clone() }, 80),
+    ] {
+        assert_eq!(buffer_in(&mut [0; 100], 0, 1, &Datatype::new(recipe).unwrap()).typical_run(), run);
+    }
+}

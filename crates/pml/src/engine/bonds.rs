@@ -68,7 +68,7 @@ impl Engine {
             self.state.peers[peer].account = Account::for_another_job();
             self.state.bonds.acquaintances.insert(peer);
             self.transports.lifeline().connect(peer, name)?;
-            self.state.bonds.unsent.push_back((peer, Header([wire::GREETING.into(), 0])));
+            self.state.bonds.unsent.push_back((peer, Header(wire::GREETING.into(), 0)));
             self.tend_bonds();
         }
         if self.state.is_foreign(name) { self.transports.choose(name).map(drop) } else { Ok(()) }

@@ -18,6 +18,8 @@ const CHALLENGE: usize = 5;
 const WASTE: f32 = 0.005;
 /// How many messages the holder carries between challenges.
 const TERM: std::ops::RangeInclusive<usize> = 16..=512;
+/// Shorter messages may have a term of this many bytes, since their challengers are slower by more.
+const TERM_BYTES: usize = 512 << 20;
 /// A single copy that takes this many times as long as when it won is challenged early.
 const DECLINE: f32 = 1.5;
 /// For how many messages it must do so. The peer's own challenges pass sooner, or the two would provoke each other.
@@ -95,7 +97,7 @@ impl Contest {
             self.term = 0;
         }
         if self.way_that_owes_messages().is_none() {
-            self.judge();
+            self.judge(len);
         }
     }
 
@@ -105,14 +107,15 @@ impl Contest {
     }
 
     /// The closer the result, the less the challenges cost and the sooner the next ones come.
-    fn judge(&mut self) {
+    fn judge(&mut self, len: usize) {
         let costs = std::mem::take(&mut self.records).map(|record| record.cost());
         let cost = |way: Way| costs[way as usize];
         let fit = WAYS.into_iter().filter(|&way| cost(way).transfer <= cost(Way::Stream).transfer);
         self.holder = fit.min_by(|&a, &b| cost(a).cycle.total_cmp(&cost(b).cycle)).unwrap_or_default();
         (self.won_with, self.declining) = (cost(self.holder), 0);
         let margins: f32 = costs.iter().map(|cost| cost.over(self.won_with) - 1.).sum();
-        self.term = ((CHALLENGE as f32 * margins / WASTE) as usize).clamp(*TERM.start(), *TERM.end());
+        let longest = (TERM_BYTES / len).max(*TERM.end());
+        self.term = ((CHALLENGE as f32 * margins / WASTE) as usize).clamp(*TERM.start(), longest);
     }
 }
 

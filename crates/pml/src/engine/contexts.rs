@@ -18,6 +18,7 @@ pub(crate) const SELF_CONTEXT: ContextId = ContextId::first_in(1);
 pub(crate) const COMMON_CONTEXT: ContextId = ContextId::first_in(2);
 
 const SHORT: usize = 40;
+const FEW_ENTRIES: usize = 16;
 
 /// A message that came before its receive.
 pub(crate) struct Arrival {
@@ -25,28 +26,34 @@ pub(crate) struct Arrival {
     pub body: Body,
 }
 
+/// With a shorter tag it would be moved in parts that straddle those of the last move, which stalls the CPU.
+#[repr(u64)]
 pub(crate) enum Body {
-    Short { len: u8, bytes: [u8; SHORT] },
+    Short { len: usize, bytes: [u8; SHORT] },
     Long(Vec<u8>),
     Announced(Announcement),
 }
 
 impl Body {
+    pub const EMPTY: Self = Self::Short { len: 0, bytes: [0; SHORT] };
+
+    /// Gives an empty body its data where it lies, since moving bytes that have just been written stalls the CPU too.
     #[inline(always)]
-    pub fn copy_of(payload: &[u8]) -> Self {
-        let mut bytes = [0; SHORT];
-        match bytes.get_mut(..payload.len()) {
-            // SAFETY: `start` is as long as the payload.
-            Some(start) => unsafe { Payload::bytes(payload).write_to(start.as_mut_ptr()) },
-            None => return Self::Long(payload.to_vec()),
+    pub fn fill(&mut self, payload: &[u8]) {
+        match self {
+            Self::Short { len, bytes } if payload.len() <= SHORT => {
+                *len = payload.len();
+                // SAFETY: the payload fits.
+                unsafe { Payload::bytes(payload).write_to(bytes.as_mut_ptr()) }
+            }
+            _ => *self = Self::Long(payload.to_vec()),
         }
-        Self::Short { len: payload.len() as u8, bytes }
     }
 
     /// The data, or the announcement that stands for it.
     pub fn data(&self) -> Result<&[u8], Announcement> {
         match self {
-            Self::Short { len, bytes } => Ok(&bytes[..usize::from(*len)]),
+            Self::Short { len, bytes } => Ok(&bytes[..*len]),
             Self::Long(bytes) => Ok(bytes),
             Self::Announced(announcement) => Err(*announcement),
         }
@@ -63,6 +70,13 @@ pub(crate) struct Queues {
     pub unexpected: Unexpected<Arrival>,
     /// The context is revoked, or a member has failed.
     pub is_afflicted: bool,
+}
+
+impl Queues {
+    /// For empty ones.
+    fn is_like_new(&self) -> bool {
+        !self.is_afflicted && self.posted.room() + self.unexpected.room() <= FEW_ENTRIES
+    }
 }
 
 pub(crate) struct Context {
@@ -92,6 +106,16 @@ impl Context {
             label: Box::default(),
             peers: Vec::new(),
             planes: Default::default(),
+        }
+    }
+
+    /// Makes way for the slot's next tenant. Queues that are as good as new stay, which saves a tenth of a duplicate.
+    fn pass_on(&mut self) {
+        let Self { id, members, health, label, peers, planes } = self;
+        (*id, *members, *health) = (id.successor(), Members::from_iter([]), Health::default());
+        (**label, *peers) = Default::default();
+        for queues in planes.iter_mut().filter(|queues| !queues.is_like_new()) {
+            *queues = Queues::default();
         }
     }
 
@@ -141,7 +165,7 @@ impl Contexts {
             let lingers = context.planes.iter().any(|queues| !queues.posted.is_empty());
             if !lingers {
                 orphans.extend(context.take_unexpected());
-                *context = Context::new(id.successor());
+                context.pass_on();
                 self.vacant.push(context.id);
             }
             lingers

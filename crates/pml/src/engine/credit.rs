@@ -18,7 +18,7 @@ const LARGEST_WINDOW: usize = 4 << 20;
 const FOREIGN_WINDOW: usize = 64 << 10;
 
 #[inline(always)]
-pub(super) fn cost(len: usize) -> usize {
+fn cost(len: usize) -> usize {
     len + OVERHEAD
 }
 
@@ -56,7 +56,7 @@ impl Budget {
 /// Both directions with one peer.
 pub(super) struct Account {
     /// What this process may still send.
-    pub credit: usize,
+    credit: usize,
     pub standing: Standing,
     window: usize,
     /// What the peer has spent and not been given back.
@@ -79,6 +79,22 @@ impl Account {
 
     pub fn for_another_job() -> Self {
         Self::new(FOREIGN_WINDOW)
+    }
+
+    #[inline(always)]
+    pub fn covers(&self, len: usize) -> bool {
+        cost(len) <= self.credit
+    }
+
+    #[inline(always)]
+    pub fn spend(&mut self, len: usize) {
+        self.credit -= cost(len);
+    }
+
+    /// The request for what a message that is not covered lacks.
+    pub fn ask(&mut self, len: usize) -> Control {
+        self.standing = Standing::AwaitsAnswer;
+        Control::Ask { shortfall: cost(len) - self.credit }
     }
 }
 

@@ -187,13 +187,13 @@ impl State {
         let address = Address::of(header);
         match wire::kind(header) {
             _ if self.peers[peer].has_failed => {}
-            kind @ (wire::NOTE | wire::LETTER) => self.on_note(peer, kind, payload, header.0[1] != 0),
+            kind @ (wire::NOTE | wire::LETTER) => self.on_note(peer, kind, payload, header.1 != 0),
             wire::GREETING => {}
             wire::LEFT => self.on_left(peer, header),
             wire::PART => return Some(self.on_part(peer, address, payload, false)),
             wire::LAST_PART => return Some(self.on_part(peer, address, payload, true)),
             wire::ANNOUNCE => self.on_announcement(peer, address, Announcement::decode(payload)?),
-            wire::DATA => self.on_data(Request::from_bits(header.0[1]), payload),
+            wire::DATA => self.on_data(Request::from_bits(header.1), payload),
             _ => match Control::decode(header, payload)? {
                 Control::Pull { send, receive, len } => self.on_pull(send, receive, len),
                 Control::Done { send } => self.on_done(send),

@@ -104,10 +104,7 @@ impl Engine {
         if let Some(link) = state.link {
             return Ok(link);
         }
-        let route = self.transports.choose(state.name)?;
-        let transport = self.transports.get(route);
-        transport.connect(peer, state.name)?;
-        let limits = transport.limits();
+        let (route, limits) = self.transports.connect(peer, state.name)?;
         Ok(*state.link.insert(Link { route, whole_limit: limits.payload.min(limits.eager), limits }))
     }
 

@@ -3,11 +3,11 @@
 use super::contexts::{Arrival, Body};
 use super::faults::failure_of;
 use super::{Engine, State, Work};
-use crate::matching::{Envelope, Pattern};
+use crate::matching::{Envelope, Pattern, Unexpected};
 use crate::wire::{Address, Announcement, Control, Plane, Refusal};
 use crate::{ContextId, Request, Status};
 use keel_base::error;
-use keel_btl::{Peer, store};
+use keel_btl::{Payload, Peer, store};
 use keel_datatype::Buffer;
 
 /// An eager message of which some pieces have come.
@@ -163,23 +163,32 @@ impl State {
 
     #[inline(never)]
     fn keep_copy(&mut self, peer: Peer, address: Address, payload: &[u8]) {
-        self.keep(address, Arrival { peer, body: Body::copy_of(payload) });
+        if let Ok(queue) = self.waiting_room(address) {
+            queue.push(address.envelope, Arrival { peer, body: Body::EMPTY }).body.fill(payload);
+            self.budget.store(payload.len());
+        }
     }
 
-    #[inline(always)]
     fn keep(&mut self, address: Address, arrival: Arrival) {
         if let Ok(data) = arrival.body.data() {
             self.budget.store(data.len());
         }
-        let context = self.contexts.find(address.context);
-        let why = match context.map(|it| (it.health.refusal(address.plane, address.envelope.tag()), it)) {
-            Some((Some(why), _)) => why,
-            Some((None, context)) if !self.farewells.turns_down => {
-                return context.planes[address.plane as usize].unexpected.push(address.envelope, arrival);
-            }
-            _ => self.indifference(),
-        };
-        self.discard(arrival, why);
+        match self.waiting_room(address) {
+            Ok(queue) => _ = queue.push(address.envelope, arrival),
+            Err(why) => self.discard(arrival, why),
+        }
+    }
+
+    /// Where a message waits for its receive, unless none can come.
+    #[inline(always)]
+    fn waiting_room(&mut self, address: Address) -> Result<&mut Unexpected<Arrival>, Refusal> {
+        let indifference = self.indifference();
+        let context = self.contexts.find(address.context).ok_or(indifference)?;
+        match context.health.refusal(address.plane, address.envelope.tag()) {
+            Some(why) => Err(why),
+            None if self.farewells.turns_down => Err(indifference),
+            None => Ok(&mut context.planes[address.plane as usize].unexpected),
+        }
     }
 
     /// What a sender is told of a context that is gone. After a fault, its revoke may be on the way to that sender.
@@ -196,8 +205,20 @@ impl State {
 
     #[inline(always)]
     fn deliver(&mut self, request: Request, envelope: Envelope, data: &[u8]) {
+        let buffer = &self.slots[request].buffer;
+        if let Some(start) = buffer.contiguous().filter(|_| buffer.plainly_holds(data.len())) {
+            // SAFETY: the buffer holds the data, and is valid until the receive completes.
+            unsafe { Payload::bytes(data).write_to(start) };
+            self.slots.complete(request, Status::of(envelope, data.len()));
+        } else {
+            self.deliver_with_checks(request, envelope, data);
+        }
+    }
+
+    #[inline(never)]
+    fn deliver_with_checks(&mut self, request: Request, envelope: Envelope, data: &[u8]) {
         store(data, &self.slots[request].buffer, 0);
-        self.finish_receive(request, envelope, data.len());
+        self.finish_with_checks(request, envelope, data.len());
     }
 
     /// Completes a receive whose message had `len` bytes.

@@ -3,7 +3,7 @@
 //! A message is matched by its first frame, so those leave through each peer's backlog in the order of the calls. A
 //! short message with nothing before it skips the backlog and needs no request.
 
-use super::credit::{Standing, cost};
+use super::credit::{Account, Standing};
 use super::faults::failure_of;
 use super::peers::Link;
 use super::{Engine, Errand, Work};
@@ -41,6 +41,16 @@ impl Outgoing {
         (self.address.plane, self.address.envelope.tag())
     }
 
+    /// Makes the message eager, if there is credit for it.
+    fn pay(&mut self, account: &mut Account, len: usize) -> bool {
+        let is_covered = account.covers(len);
+        if is_covered {
+            account.spend(len);
+            self.stage = Stage::Eager;
+        }
+        is_covered
+    }
+
     #[inline(always)]
     fn send_eager_piece(&mut self, transport: &mut dyn Transport, buffer: &Buffer) -> Option<bool> {
         let (address, is_first) = (self.address, self.sent == 0);
@@ -60,7 +70,7 @@ impl Outgoing {
         len: usize,
         header: impl Fn(bool) -> Header,
     ) -> Option<bool> {
-        let piece = transport.piece_len(self.peer, self.sent, len);
+        let piece = transport.piece_len(self.peer, buffer, self.sent, len);
         let is_last = self.sent + piece == len;
         transport.send(self.peer, header(is_last), Payload::part(buffer, self.sent, piece)).then(|| {
             self.sent += piece;
@@ -107,13 +117,13 @@ impl Engine {
         let Some(peer) = self.state.contexts.known_peer(to.context, to.rank) else { return false };
         let (state, len) = (&mut self.state.peers[peer], buffer.len());
         let Some(link) = &state.link else { return false };
-        let sent = buffer.contiguous().is_some()
-            && len <= link.whole_limit
-            && cost(len) <= state.account.credit
+        let Some(bytes) = Payload::part(buffer, 0, len).contiguous() else { return false };
+        let sent = len <= link.whole_limit
+            && state.account.covers(len)
             && state.backlog.is_empty()
-            && self.transports.send(link.route, peer, to.address.header(wire::WHOLE), Payload::part(buffer, 0, len));
+            && self.transports.send(link.route, peer, to.address.header(wire::WHOLE), bytes);
         if sent {
-            state.account.credit -= cost(len);
+            state.account.spend(len);
         }
         sent
     }
@@ -131,8 +141,8 @@ impl Engine {
         let is_short = buffer.len() <= link.limits.eager;
         let stage = if is_short && mode == Mode::Standard { Stage::MayBeEager } else { Stage::MustAnnounce };
         let mut outgoing = Outgoing { peer, address: to.address, stage, sent: 0, offer: None, withdrawal: None };
-        let lacks_credit = is_short && self.state.peers[peer].account.credit < cost(buffer.len());
-        if stage == Stage::MayBeEager && !lacks_credit && self.send_unqueued(&mut outgoing, link, &buffer) {
+        let lacks_credit = is_short && !self.state.peers[peer].account.covers(buffer.len());
+        if stage == Stage::MayBeEager && self.send_unqueued(&mut outgoing, link, &buffer) {
             return Ok(Request::COMPLETE);
         }
         let request = self.state.slots.insert(to.context, buffer, Work::Send(outgoing));
@@ -155,11 +165,10 @@ impl Engine {
     /// Sends an eager message that has nothing before it, as far as there is room, and says whether that was all of it.
     fn send_unqueued(&mut self, send: &mut Outgoing, link: Link, buffer: &Buffer) -> bool {
         let state = &mut self.state.peers[send.peer];
-        if !state.backlog.is_empty() || state.is_closed || link.route == Route::Loopback {
+        let is_clear = state.backlog.is_empty() && !state.is_closed && link.route != Route::Loopback;
+        if !is_clear || !send.pay(&mut state.account, buffer.len()) {
             return false;
         }
-        state.account.credit -= cost(buffer.len());
-        send.stage = Stage::Eager;
         let transport = self.transports.get(link.route);
         std::iter::from_fn(|| send.send_eager_piece(transport, buffer)).any(|is_last| is_last)
     }
@@ -225,7 +234,7 @@ impl Engine {
         let notes = &mut self.state.peers[peer].notes;
         let Some((kind, note)) = notes.front_mut() else { return Step::Idle };
         let len = note.len().min(link.limits.payload);
-        let header = Header([(*kind).into(), (len == note.len()).into()]);
+        let header = Header((*kind).into(), (len == note.len()).into());
         if !self.transports.get(link.route).send(peer, header, Payload::bytes(&note[..len])) {
             return Step::NoRoom;
         }
@@ -247,15 +256,12 @@ impl Engine {
         let (Work::Send(send), len) = (&mut slot.work, slot.buffer.len()) else {
             unreachable!("a backlog holds sends")
         };
-        if send.stage == Stage::MayBeEager {
-            let account = &mut state.account;
-            match (account.credit.checked_sub(cost(len)), account.standing) {
-                (Some(left), _) => (account.credit, send.stage) = (left, Stage::Eager),
-                (None, Standing::Refused) => send.stage = Stage::MustAnnounce,
-                (None, Standing::AwaitsAnswer) => return Step::Idle,
-                (None, Standing::MayAsk) => {
-                    account.standing = Standing::AwaitsAnswer;
-                    state.control.push_back(Control::Ask { shortfall: cost(len) - account.credit });
+        if send.stage == Stage::MayBeEager && !send.pay(&mut state.account, len) {
+            match state.account.standing {
+                Standing::Refused => send.stage = Stage::MustAnnounce,
+                Standing::AwaitsAnswer => return Step::Idle,
+                Standing::MayAsk => {
+                    state.control.push_back(state.account.ask(len));
                     return Step::Sent;
                 }
             }

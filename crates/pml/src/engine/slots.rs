@@ -13,10 +13,11 @@ use std::ops::{Index, IndexMut};
 use std::pin::Pin;
 use std::sync::Arc;
 
+/// Only a long message uses the end of `work`. With that last, a short one touches two cache lines.
+#[repr(C, align(64))]
 pub(crate) struct Slot {
     /// The request that lives here, or that the next tenant will be.
     request: Request,
-    pub work: Work,
     pub is_complete: bool,
     /// Nobody will collect the completion.
     pub is_detached: bool,
@@ -26,6 +27,7 @@ pub(crate) struct Slot {
     pub buffer: Buffer,
     pub status: Status,
     pub error: Option<Error>,
+    pub work: Work,
 }
 
 /// What a request is doing, or did last.
@@ -145,7 +147,8 @@ impl Slots {
     }
 
     pub fn pending(&self) -> impl Iterator<Item = (Request, &Work)> {
-        self.slots.iter().filter(|slot| !slot.is_complete).map(|slot| (slot.request, &slot.work))
+        let pending = self.slots.iter().filter(|slot| !slot.is_complete && !matches!(slot.work, Work::Vacant));
+        pending.map(|slot| (slot.request, &slot.work))
     }
 
     #[inline(always)]

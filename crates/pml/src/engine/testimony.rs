@@ -132,7 +132,7 @@ struct Clerk<'a> {
 impl<'a> Clerk<'a> {
     fn new(state: &'a State) -> Self {
         let mut awaited_by = FxHashMap::<_, Vec<_>>::default();
-        for (request, _) in state.slots.pending().filter(|(_, work)| !matches!(work, Work::Vacant)) {
+        for (request, _) in state.slots.pending() {
             let waiter = state.slots[request].waiter;
             if waiter != Request::NULL {
                 awaited_by.entry(waiter.to_bits()).or_default().push(request);

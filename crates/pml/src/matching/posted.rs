@@ -34,6 +34,11 @@ impl<T: Copy + PartialEq> Posted<T> {
         self.fresh.is_empty() && self.passed_over.is_empty()
     }
 
+    /// How many entries it has taken memory for.
+    pub fn room(&self) -> usize {
+        self.fresh.capacity() + self.passed_over.capacity()
+    }
+
     /// Adds the newest receive.
     #[inline(always)]
     pub fn push(&mut self, pattern: Pattern, receive: T) {

@@ -42,15 +42,21 @@ impl<T> Unexpected<T> {
         self.oldest.is_none()
     }
 
+    /// How many entries it has taken memory for.
+    pub fn room(&self) -> usize {
+        self.messages.capacity()
+    }
+
     /// Adds the newest message.
     #[inline(always)]
-    pub fn push(&mut self, envelope: Envelope, message: T) {
+    pub fn push(&mut self, envelope: Envelope, message: T) -> &mut T {
         let node = self.messages.insert(Node { envelope, is_indexed: Default::default(), message });
         self.arrivals.append(self.oldest, node);
         self.oldest.get_or_insert(node);
         for index in &mut self.indexes {
             index.frontier.get_or_insert(node);
         }
+        &mut self.messages[node].message
     }
 
     /// The oldest message that `pattern` accepts.

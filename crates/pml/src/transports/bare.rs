@@ -4,6 +4,7 @@ use super::{Networks, Route, Transports};
 use keel_base::{ProcessName, Result};
 use keel_bootstrap::Job;
 use keel_btl::{Header, Payload, Peer, Sink, Transport};
+use keel_datatype::Buffer;
 use keel_mca::Settings;
 use std::sync::Arc;
 
@@ -17,7 +18,7 @@ pub struct Bare {
 impl Bare {
     /// Opens the selected transports, in a process that has no PML.
     pub fn open(job: &Arc<Job>, settings: &Settings, networks: Networks) -> Result<Self> {
-        let transports = Transports::open(job, settings, networks, job.is_crowded())?;
+        let transports = Transports::open(job, settings, networks)?;
         Ok(Self { transports, routes: vec![None; job.size()] })
     }
 
@@ -25,10 +26,8 @@ impl Bare {
     pub fn connect(&mut self, peer: Peer) -> Result<()> {
         if self.routes[peer.index()].is_none() {
             let name = ProcessName { index: peer.0, ..self.transports.job.name() };
-            let route = self.transports.choose(name)?;
-            let transport = self.transports.get(route);
-            transport.connect(peer, name)?;
-            self.routes[peer.index()] = Some((route, transport.limits().payload));
+            let (route, limits) = self.transports.connect(peer, name)?;
+            self.routes[peer.index()] = Some((route, limits.payload));
         }
         Ok(())
     }
@@ -48,19 +47,23 @@ impl Bare {
         self.transports.name_of(self.route(peer).0).expect("a route is a candidate's")
     }
 
-    /// The length of the frame that the PML would now send of a message of `len` bytes, once `sent` have gone.
+    /// The length of the frame that the PML would now send of a message, once `sent` have gone.
     #[inline(always)]
-    pub fn piece(&mut self, peer: Peer, sent: usize, len: usize) -> usize {
+    pub fn piece(&mut self, peer: Peer, message: &Buffer, sent: usize) -> usize {
+        let len = message.len();
         match self.route(peer).1 {
             least if len <= least => len,
-            _ => self.transport(peer).piece_len(peer, sent, len),
+            _ => self.transport(peer).piece_len(peer, message, sent, len),
         }
     }
 
     /// [`Transport::send`], inlined as in the PML.
     #[inline(always)]
     pub fn send(&mut self, peer: Peer, header: Header, payload: Payload<'_>) -> bool {
-        self.transports.send(self.route(peer).0, peer, header, payload)
+        match payload.contiguous().filter(|_| payload.following() == 0) {
+            Some(bytes) => self.transports.send(self.route(peer).0, peer, header, bytes),
+            None => self.transport(peer).send(peer, header, payload),
+        }
     }
 
     /// [`Transport::poll`] of every transport, inlined as in the PML.

@@ -32,7 +32,7 @@ use directory::Directory;
 use keel_base::{ProcessName, Result};
 use keel_bootstrap::Job;
 use keel_btl::loopback::Loopback;
-use keel_btl::{Header, Payload, Peer, Sink, Transport, Wakeup};
+use keel_btl::{Header, Limits, Payload, Peer, Sink, Transport, Wakeup};
 use keel_btl_shm::{HostMemory, Shm};
 use keel_sync::Doorbell;
 use pace::Pace;
@@ -105,6 +105,14 @@ impl Transports {
         }
     }
 
+    /// Prepares the chosen transport to talk to a process.
+    pub fn connect(&mut self, peer: Peer, name: ProcessName) -> Result<(Route, Limits)> {
+        let route = self.choose(name)?;
+        let transport = self.get(route);
+        transport.connect(peer, name)?;
+        Ok((route, transport.limits()))
+    }
+
     fn add(&mut self, name: &'static str, transport: Box<dyn Transport>, address: Vec<u8>) -> Route {
         self.networks.push(Network { name, transport, address, pace: Pace::default() });
         // The next one watches the new descriptor too.
@@ -126,10 +134,10 @@ impl Transports {
     }
 
     #[inline(always)]
-    pub fn send(&mut self, route: Route, peer: Peer, header: Header, payload: Payload<'_>) -> bool {
+    pub fn send(&mut self, route: Route, peer: Peer, header: Header, bytes: &[u8]) -> bool {
         match (route, &mut self.shm) {
-            (Route::Shm, Some(shm)) => shm.send(peer, header, payload),
-            _ => self.get(route).send(peer, header, payload),
+            (Route::Shm, Some(shm)) => shm.send_bytes(peer, header, bytes),
+            _ => self.get(route).send(peer, header, Payload::bytes(bytes)),
         }
     }
 

@@ -44,7 +44,8 @@ struct Opening<'a> {
 
 impl Transports {
     /// It waits for the other processes only if the job needs a network.
-    pub fn open(job: &Arc<Job>, settings: &Settings, networks: Networks, crowded: bool) -> Result<Self> {
+    pub fn open(job: &Arc<Job>, settings: &Settings, networks: Networks) -> Result<Self> {
+        let crowded = job.host_members().len() > job.host_cpus();
         let mut opening = Opening::new(job, settings, networks);
         let shm = opening.allows(&keel_btl_shm::COMPONENT).then(|| Shm::open(host_of(job, crowded)?, settings));
         let shm = shm.transpose()?;
