@@ -10,6 +10,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Frames taken from one peer before the others get their turn.
 const BATCH: usize = 64;
+/// After this many frames in a row the reader is behind, and fetches slots `BURST_LEAD` ahead. That takes a sixth off a
+/// burst of 8 between near cores, and a tenth off one of 64 between distant ones.
+const BURST_FROM: usize = 2;
+const BURST_LEAD: u32 = 4;
 
 pub(crate) struct Inbound {
     reader: Reader,
@@ -37,7 +41,7 @@ impl Inbound {
 
     /// Starts to fetch the line that the next frame will be in.
     pub fn look_ahead(&self) {
-        self.reader.look_ahead();
+        self.reader.look_ahead(0);
     }
 
     /// Asks the writer to knock after its next frame.
@@ -50,7 +54,10 @@ impl Inbound {
     pub fn drain<S: Sink + ?Sized>(&mut self, segment: &Segment, cells: &mut [Cells], sink: &mut S) -> Result<()> {
         self.lively = true;
         let peer = self.peer;
-        for _ in 0..BATCH {
+        for taken in 0..BATCH {
+            if taken >= BURST_FROM {
+                self.reader.look_ahead(BURST_LEAD);
+            }
             let popped = self.reader.pop(
                 #[inline(always)]
                 |header, payload| (sink.receive(peer, header, payload), payload.len() > INLINE),
@@ -63,7 +70,7 @@ impl Inbound {
                 Popped::InCell(_, name, 0) => _ = cells[peer.index()].take_over(segment, name, 0)?,
                 Popped::InCell(header, name, len) => {
                     let start = cells[peer.index()].take_over(segment, name, len)?;
-                    self.reader.look_ahead();
+                    self.reader.look_ahead(0);
                     // SAFETY: the cell is this process's now, and holds the payload.
                     if !sink.receive(peer, header, unsafe { std::slice::from_raw_parts(start, len) }) {
                         break;

@@ -304,10 +304,10 @@ impl Reader {
         })
     }
 
-    /// Starts to fetch the line of the next slot.
+    /// Starts to fetch the line of the slot that lies so far beyond the next.
     #[inline(always)]
-    pub fn look_ahead(&self) {
-        prefetch::to_read(self.ring.slot(self.read.slots));
+    pub fn look_ahead(&self, slots: u32) {
+        prefetch::to_read(self.ring.slot(self.read.slots.wrapping_add(slots)));
     }
 
     #[inline(always)]
