@@ -56,7 +56,7 @@ impl Run {
 pub(crate) enum Given {
     Cell,
     Nothing,
-    /// Nothing, though there would be enough in one piece.
+    /// Nothing, though there could be if the blocks were whole.
     Fragments,
 }
 
@@ -160,7 +160,8 @@ impl Cells {
 
     fn is_fragmented_for(&self, len: usize) -> bool {
         let fits_a_block = self.blocks.iter().any(|block| block.len >= len);
-        fits_a_block && self.held.iter().map(|run| run.len()).sum::<usize>() >= len
+        let holds_part_of_peers = self.held.iter().any(|run| !self.blocks[run.block].is_own);
+        fits_a_block && (holds_part_of_peers || self.held.iter().map(|run| run.len()).sum::<usize>() >= len)
     }
 
     #[cold]

@@ -201,10 +201,10 @@ proptest! {
     }
 
     #[test]
-    fn an_exchange_soon_gets_whole_cells_whatever_came_before(steps in mixed_traffic()) {
+    fn an_exchange_soon_gets_whole_cells_whatever_came_before(steps in mixed_traffic(), len in 1..=BLOCK - GAP) {
         let mut pair = Pair::after(steps);
         let mut exchange = || {
-            let in_cells = [0, 1].map(|end| pair.send(end, BLOCK / 2, 0, 0));
+            let in_cells = [0, 1].map(|end| pair.send(end, len, 0, 0));
             pair.receive_all();
             in_cells
         };

@@ -5,7 +5,7 @@ mod borrowed;
 use crate::abi::{self, Context};
 use crate::text;
 use borrowed::{BorrowedSink, BorrowedSite};
-use keel_btl::{Access, Header, Offer, Payload, Peer, Start, Transport, Wakeup};
+use keel_btl::{Access, Offer, Payload, Peer, Start, Transport, Wakeup};
 use keel_datatype::Buffer;
 use std::ffi::c_char;
 use std::os::fd::AsRawFd;

@@ -3,7 +3,7 @@
 use crate::abi::{self, Context};
 use crate::text;
 use keel_base::error;
-use keel_btl::{Header, Peer, Sink};
+use keel_btl::{Peer, Sink};
 use std::ffi::c_char;
 
 #[inline(always)]
