@@ -69,6 +69,7 @@ fn a_bad_command_line_names_the_cause_and_starts_nothing() {
         ("--report-bindings echo", "Cpus_allowed_list"),
         ("--tag-output=no echo", "takes no value"),
         ("--bind-to core:4 echo", "write -x OMP_NUM_THREADS=4 instead"),
+        ("--bind-to numa:2:overload-allowed echo", "leave out the number"),
         ("--bind-to cor echo", "give none, hwthread, core"),
         ("--timeout -1 echo", "number of seconds"),
         ("-x KEEL_NOT_SET echo", "not set"),

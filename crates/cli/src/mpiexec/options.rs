@@ -252,19 +252,21 @@ pub fn variable(word: &OsStr) -> Result<(OsString, OsString)> {
 }
 
 /// Open MPI's qualifiers after a colon, such as `overload-allowed`, ask for what happens anyway.
-fn binding(unit: &str) -> Result<Binding> {
-    let (unit, qualifier) = unit.split_once(':').unwrap_or((unit, ""));
-    if let Ok(count @ 2..) = qualifier.parse::<u32>() {
-        bail!("a rank is bound to one unit; for {count} cores a rank, write -x OMP_NUM_THREADS={count} instead");
-    }
-    Ok(match unit.to_lowercase().as_str() {
+fn binding(text: &str) -> Result<Binding> {
+    let mut words = text.split(':');
+    let binding = match words.next().unwrap_or(text).to_lowercase().as_str() {
         "none" => Binding::Nothing,
         "hwthread" => Binding::HardwareThread,
         "core" => Binding::Core,
         "numa" => Binding::NumaNode,
         "socket" | "package" => Binding::Socket,
         _ => bail!("give none, hwthread, core, numa or socket"),
-    })
+    };
+    match (binding, words.find_map(|qualifier| qualifier.parse::<u32>().ok().filter(|&count| count > 1))) {
+        (binding, None) => Ok(binding),
+        (Binding::Core, Some(count)) => bail!("for {count} cores a rank, write -x OMP_NUM_THREADS={count} instead"),
+        _ => bail!("a rank is bound to one such unit; leave out the number, or give a larger unit"),
+    }
 }
 
 fn dashed(name: &str) -> String {
