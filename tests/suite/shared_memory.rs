@@ -80,7 +80,7 @@ fn a_helper_that_dies_is_missed_where_single_copies_are_denied() {
 
 /// With no pages to move first, the ways of copying are tried from the first message on.
 fn delegated_copy_meets(mishap: &str) -> Run {
-    job("shared_memory/delegated", 2).arg(mishap).mca("btl_shm_huge_pages", "false")
+    job("shared_memory/delegated", 2).arg(mishap).mca("btl_shm_huge_pages", "false").mca("btl_shm_eager_limit", "128k")
 }
 
 #[test]

@@ -15,7 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { STEPS = 12, MOST_RANKS = 32, MOST_THREADS = 4, LONGEST = 300000, POISON = 0xA5 };
+enum { STEPS = 12, MOST_RANKS = 32, MOST_THREADS = 4, LONGEST = 600000, POISON = 0xA5 };
 enum moment { NEVER, AT_INIT, AT_STEP, AT_AGREEMENT, AT_RECOVERY, AT_FINALIZE };
 
 struct fate {

@@ -156,7 +156,7 @@ static inline void choose_root(void)
 static inline void run_trials_on(MPI_Comm comm, int group, void (*test)(void))
 {
     /* The last length is past every default threshold; the suite also moves the thresholds between the others. */
-    static const int lengths[] = {0, 2, 16, 18, 602, 33002};
+    static const int lengths[] = {0, 2, 16, 18, 602, 66002};
     trial = (Trial){.comm = comm, .group = group, .rank = rank_in(comm), .size = size_of(comm), .number = trial.number};
     CHECK(trial.size <= MAX_RANKS);
     MPI_Comm_test_inter(comm, &trial.inter);

@@ -2,7 +2,7 @@
 
 #include "pattern.h"
 
-enum { MESSAGES = 600, LONGEST = 300000 };
+enum { MESSAGES = 600, LONGEST = 600000 };
 
 static int length_of(int source, int serial)
 {

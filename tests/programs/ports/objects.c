@@ -2,7 +2,7 @@
 
 #include "jobs.h"
 
-enum { LEN = 200000 };
+enum { LEN = 300000 };
 
 static void use_window(MPI_Win window, unsigned char *memory, int rank, int size)
 {

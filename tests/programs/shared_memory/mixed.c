@@ -3,7 +3,7 @@
 
 #include "pattern.h"
 
-enum { ROUNDS = 200, BURST = 6, LONGEST = 300000, OFFSETS = 999 };
+enum { ROUNDS = 200, BURST = 6, LONGEST = 600000, OFFSETS = 999 };
 
 /* A stride is 1 or 2. */
 struct message {

@@ -40,7 +40,7 @@ fn set<const N: usize>(words: [&str; N]) -> BTreeSet<String> {
 #[test]
 fn every_transport_is_measured_at_both_levels_and_reported_in_every_form() {
     let (folder, transports) = (scratch(), &["shm", "tcp", "ofi"][..if has_tool("ofi") { 3 } else { 2 }]);
-    let run = bench("all --sizes 8,200k --json r.json --csv r.csv --html r.html --btl").arg(transports.join(","));
+    let run = bench("all --sizes 8,300k --json r.json --csv r.csv --html r.html --btl").arg(transports.join(","));
     let outcome = in_folder(folder.path(), run).succeeds();
     let results = saved(&folder.path().join("r.json"));
     assert!(results["format"] == "keel-bench" && results["version"] == 1 && results["complete"] == true);
@@ -52,7 +52,7 @@ fn every_transport_is_measured_at_both_levels_and_reported_in_every_form() {
     let tests: Vec<_> = tests.chain(at_mpi.chain(at_both).map(|test| format!("mpi {test}"))).collect();
     for (at, name) in transports.iter().enumerate() {
         assert!(results["variants"][at]["transport"].as_str().unwrap().starts_with(name), "{results:#}");
-        let sized = tests.iter().flat_map(|test| [format!("{test} 8"), format!("{test} 204800")]);
+        let sized = tests.iter().flat_map(|test| [format!("{test} 8"), format!("{test} 307200")]);
         // A host may deny the single copy, without which shm offers no get.
         for test in sized.chain(["mpi barrier 0".into(), "mpi fetch-add 8".into()]) {
             let is_optional = *name == "shm" && test.starts_with("btl get");
@@ -71,7 +71,7 @@ fn every_transport_is_measured_at_both_levels_and_reported_in_every_form() {
     assert!(figures.all(|word| word == "-" || word.parse::<f64>().is_ok()), "{outcome}");
     assert!(outcome.stderr.contains("%] tcp, BTL level"), "no progress from {outcome}");
     let [csv, html] = ["r.csv", "r.html"].map(|name| fs::read_to_string(folder.path().join(name)).unwrap());
-    assert!(csv.lines().count() == found.len() + 1 && csv.contains("\ntcp,btl,rate,204800,2,"), "{csv}");
+    assert!(csv.lines().count() == found.len() + 1 && csv.contains("\ntcp,btl,rate,307200,2,"), "{csv}");
     assert!(html.matches("<svg").count() >= 20 && !html.contains("src=") && !html.contains("href="));
 }
 
