@@ -2,10 +2,10 @@
 //!
 //! Writing to a line that another core has read means taking it from that core first, but a line that this core has
 //! just read is already here. So whoever receives a payload in a cell keeps the cell, and sends its own next payload to
-//! that peer in it. Cells are never asked for: a process that holds none uses its ring's data area. The
-//! frame that names a cell also hands it over, so a cell has one owner and needs no ordering of its own.
+//! that peer in it. Cells are never asked for: a process that holds none, or whose ring has yet to grow, uses the
+//! ring's data area. The frame that names a cell also hands it over, so a cell has one owner and needs no ordering.
 //!
-//! A cell is cut to its payload's length, and joins its neighbours when it is received. So the pieces of a message lie
+//! A cell is cut from a block to fit, and joins its neighbours when it is received. So the pieces of a message lie
 //! in a row, where the CPU's prefetcher follows them. Between distant cores, cells bring 4 KiB from 0.92 µs to 0.6, and
 //! their lying in a row brings 64 KiB from 4.1 µs to 3. Mixed sizes break the rows up. Then each process gives back what
 //! it holds of the other's block, which joins up again at home.

@@ -15,12 +15,22 @@ const MOST_SLOTS: u32 = 2048;
 /// Each lap costs the writer a cache miss on the reader's position. A ring that has done this many is worth growing.
 const BUSY_LAPS: u32 = 32;
 /// Holds the longest message that is eager by default, and the gap behind it.
-const CELL_BLOCK: usize = 384 << 10;
+const LARGEST_BLOCK: usize = 384 << 10;
+const BLOCK_STEP: usize = 64 << 10;
+/// A block of cells takes no more than this share of the allowance.
+const BLOCKS_AHEAD: usize = 64;
 
 /// How far the rings of this process may still grow.
 pub(crate) struct Allowance {
     pub ring_size: u32,
     pub bytes_left: usize,
+}
+
+impl Allowance {
+    /// The size of the next block of cells. They shrink to nothing, so that the rings of many peers can still grow.
+    fn cell_block(&self) -> usize {
+        (self.bytes_left / BLOCKS_AHEAD / BLOCK_STEP * BLOCK_STEP).min(LARGEST_BLOCK).min(self.ring_size as usize)
+    }
 }
 
 pub(crate) struct Outbound {
@@ -89,12 +99,14 @@ impl Outbound {
 
     #[inline(always)]
     fn push_in_cell(&mut self, segment: &Segment, cells: &mut Cells, header: Header, payload: Payload<'_>) -> bool {
-        // SAFETY: the cell is as long as the payload, and nobody else uses it.
         let given = cells.give_away(
             payload.len(),
             payload.following(),
             #[inline(always)]
-            |cell, start| unsafe { self.writer.push_in(cell, start, header, payload) }.is_ok(),
+            |cell, start| {
+                // SAFETY: the cell is as long as the payload, and nobody else uses it.
+                unsafe { self.writer.push_in(cell, start, header, payload) }.is_ok()
+            },
         );
         match given {
             Given::Cell => self.notify(segment),
@@ -131,11 +143,13 @@ impl Outbound {
         let is_busy = *laps >= BUSY_LAPS && (lack == Lack::Slots || was_first);
         let grew = (!sent || is_busy) && self.grow(segment, allowance, lack);
         // A pair is worth cells once its payloads have outgrown the first ring.
-        if grew && was_first && lack == Lack::Data {
-            let block = CELL_BLOCK.min(allowance.ring_size as usize);
-            if allowance.bytes_left >= block && cells.make(segment, block).is_ok() {
-                allowance.bytes_left -= block;
-            }
+        if grew
+            && was_first
+            && lack == Lack::Data
+            && let block @ 1.. = allowance.cell_block()
+            && cells.make(segment, block).is_ok()
+        {
+            allowance.bytes_left -= block;
         }
         self.refused = !(sent || grew && self.push(segment, header, *payload).is_ok());
         !self.refused
@@ -192,5 +206,23 @@ impl Outbound {
         self.notify(segment);
         (self.writer, self.mapping, self.laps) = (Writer::new(next.ring), next.mapping, [0; 2]);
         true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cells_leave_enough_for_the_rings_of_many_peers() {
+        let mut allowance = Allowance { ring_size: 512 << 10, bytes_left: 32 << 20 };
+        let grown = ring_len(Shape { data: Shape::FIRST.data * GROWTH, ..Shape::FIRST });
+        let mut blocks = Vec::new();
+        while let Some(left) = allowance.bytes_left.checked_sub(grown) {
+            allowance.bytes_left = left;
+            blocks.push(allowance.cell_block());
+            allowance.bytes_left -= allowance.cell_block();
+        }
+        assert!(blocks.len() >= 80 && blocks[..12] == [LARGEST_BLOCK; 12], "{blocks:?}");
     }
 }

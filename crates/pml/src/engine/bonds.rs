@@ -204,7 +204,7 @@ impl State {
 
     /// Whether no operation on a context is under way.
     pub fn is_idle(&self, context: ContextId) -> bool {
-        let is_under_way = |work: &Work| !matches!(work, Work::Vacant | Work::Persistent(_));
+        let is_under_way = |work: &Work| !matches!(work, Work::Persistent(_));
         !self.slots.pending().any(|(request, work)| self.slots[request].context == context && is_under_way(work))
     }
 

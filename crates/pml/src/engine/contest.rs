@@ -14,11 +14,11 @@ use std::time::Instant;
 const SAMPLES: usize = 3;
 /// How many messages a challenger carries. The first ones find the caches as the last way left them.
 const CHALLENGE: usize = 5;
-/// The share of the time that challenges may waste, as far as [`TERM`] allows.
+/// The share of the time that challenges may waste, as far as the longest term allows.
 const WASTE: f32 = 0.005;
 /// How many messages the holder carries between challenges.
 const TERM: std::ops::RangeInclusive<usize> = 16..=512;
-/// Shorter messages may have a term of this many bytes, since their challengers are slower by more.
+/// A term may be longer if it has no more bytes than this, since the challengers of short messages lose by more.
 const TERM_BYTES: usize = 512 << 20;
 /// A single copy that takes this many times as long as when it won is challenged early.
 const DECLINE: f32 = 1.5;
@@ -161,6 +161,20 @@ mod tests {
         carry(&mut contest, 100, OLD_DATA);
         assert_eq!(carry(&mut contest, 2 * CHALLENGE, [[60, 18]; 3]), [0, 0, 2 * CHALLENGE]);
         assert_eq!(carry(&mut contest, 100, OLD_DATA), [0, 0, 100]);
+    }
+
+    #[test]
+    fn short_messages_are_challenged_less_often() {
+        let term_for = |len| {
+            let (mut contest, mut now) = (Contest::default(), Instant::now());
+            while contest.term == 0 {
+                let (way, start) = (contest.way(), now);
+                now += Duration::from_micros(if way == Way::Stream { 5 } else { 20 });
+                contest.record(way, len, start, now);
+            }
+            contest.term
+        };
+        assert_eq!([256 << 10, 1 << 20, 8 << 20].map(term_for), [2048, 512, 512]);
     }
 
     #[test]

@@ -73,9 +73,10 @@ pub(crate) struct Queues {
 }
 
 impl Queues {
-    /// For empty ones.
+    /// Whether another context could start with them, and they hold little memory.
     fn is_like_new(&self) -> bool {
-        !self.is_afflicted && self.posted.room() + self.unexpected.room() <= FEW_ENTRIES
+        let is_unused = self.posted.is_empty() && self.unexpected.is_empty() && !self.is_afflicted;
+        is_unused && self.posted.room() + self.unexpected.room() <= FEW_ENTRIES
     }
 }
 
