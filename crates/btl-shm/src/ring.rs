@@ -9,6 +9,7 @@
 use crate::attention::Flag;
 use crate::cells::CellName;
 use keel_btl::{Header, Payload};
+use keel_datatype::Copier;
 use keel_os::prefetch;
 use keel_sync::Edge;
 use keel_sync::primitive::{AtomicU64, UnsafeCell};
@@ -147,11 +148,13 @@ pub(crate) struct Writer {
     written: Position,
     /// The reader's position when it was last looked up.
     consumed: Position,
+    /// For the data area, whose lines the reader has.
+    copier: Copier,
 }
 
 impl Writer {
     pub fn new(ring: Ring) -> Self {
-        Self { ring, written: Position::default(), consumed: Position::default() }
+        Self { ring, written: Position::default(), consumed: Position::default(), copier: Copier::default() }
     }
 
     /// Writes a frame, if the room known since the last [`refresh`](Self::refresh) allows.
@@ -159,14 +162,20 @@ impl Writer {
     pub fn push(&mut self, header: Header, payload: Payload<'_>) -> Result<(), Lack> {
         self.check_for_slot()?;
         let len = payload.len();
-        let place = if len > INLINE { Some(self.reserve(len)?) } else { None };
-        self.commit(
-            header,
-            len as u32,
-            // SAFETY: the payload fits either place, and the reader has consumed what was there.
-            #[inline(always)]
-            |inline| unsafe { payload.write_to(place.unwrap_or(inline)) },
-        );
+        if len > INLINE {
+            let place = self.reserve(len)?;
+            // SAFETY: the payload fits the place, and the reader has consumed what was there.
+            unsafe { payload.write_with(&mut self.copier, place) };
+            self.commit(header, len as u32, |_| ());
+        } else {
+            self.commit(
+                header,
+                len as u32,
+                // SAFETY: the payload fits the slot.
+                #[inline(always)]
+                |inline| unsafe { payload.write_to(inline) },
+            );
+        }
         Ok(())
     }
 
@@ -334,5 +343,5 @@ pub(crate) fn used_ring(shape: Shape, slots: u32, data: u32) -> (Writer, Reader)
     let area = NonNull::from(vec![0u8; shape.data as usize].leak());
     let ring = Ring { control: control.into(), slots: all_slots.cast(), data: area.cast(), shape };
     let position = Position { slots, data };
-    (Writer { ring, written: position, consumed: position }, Reader { ring, read: position })
+    (Writer { ring, written: position, consumed: position, copier: Copier::default() }, Reader { ring, read: position })
 }

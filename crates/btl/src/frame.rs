@@ -1,7 +1,9 @@
 //! The parts of a frame, and the copies into and out of one.
 
-use crate::copy::{UNCACHED_FROM, copy, copy_uncached};
-use keel_datatype::Buffer;
+use keel_datatype::{Buffer, Copier, copy_bytes};
+
+/// A message this long does not stay in the caches until the program reads it, so it may as well bypass them.
+const OUTGROWS_CACHES: usize = 8 << 20;
 
 /// The two words that lead every frame. Their meaning is the upper layer's.
 ///
@@ -101,9 +103,24 @@ impl<'a> Payload<'a> {
         // SAFETY: the constructors checked the source's range, and the caller vouches for the destination.
         unsafe {
             match self.source {
-                Source::Contiguous(from) => copy(from, to, self.len),
+                Source::Contiguous(from) => copy_bytes(from, to, self.len),
                 Source::Scattered { buffer, offset } => buffer.pack(offset, to, self.len),
                 Source::Packer(pack) => pack(to),
+            }
+        }
+    }
+
+    /// [`write_to`](Self::write_to), with a copier for contiguous bytes.
+    ///
+    /// # Safety
+    /// The same.
+    #[inline(always)]
+    pub unsafe fn write_with(self, copier: &mut Copier, to: *mut u8) {
+        // SAFETY: as in `write_to`.
+        unsafe {
+            match self.source {
+                Source::Contiguous(from) => copier.copy(from, to, self.len),
+                _ => self.write_to(to),
             }
         }
     }
@@ -120,10 +137,10 @@ impl<'a> Payload<'a> {
 }
 
 /// [`store`] for a piece of a message that has `total` bytes.
-pub fn store_piece(bytes: &[u8], buffer: &Buffer, offset: usize, total: usize) {
-    match buffer.contiguous().filter(|_| total >= UNCACHED_FROM && offset + bytes.len() <= buffer.len()) {
+pub fn store_piece(copier: &mut Copier, bytes: &[u8], buffer: &Buffer, offset: usize, total: usize) {
+    match buffer.contiguous().filter(|_| total >= OUTGROWS_CACHES && offset + bytes.len() <= buffer.len()) {
         // SAFETY: the piece lies within the buffer, whose memory is valid while it is in use.
-        Some(start) => unsafe { copy_uncached(bytes.as_ptr(), start.add(offset), bytes.len()) },
+        Some(start) => unsafe { copier.copy(bytes.as_ptr(), start.add(offset), bytes.len()) },
         None => store(bytes, buffer, offset),
     }
 }
@@ -135,7 +152,7 @@ pub fn store(bytes: &[u8], buffer: &Buffer, offset: usize) {
     // SAFETY: `len` keeps both sides in range, and a buffer's memory is valid while the buffer is in use.
     unsafe {
         match buffer.contiguous() {
-            Some(start) => copy(bytes.as_ptr(), start.wrapping_add(offset), len),
+            Some(start) => copy_bytes(bytes.as_ptr(), start.wrapping_add(offset), len),
             None if len > 0 => buffer.unpack(offset, bytes.as_ptr(), len),
             None => {}
         }

@@ -6,7 +6,6 @@
 mod access;
 #[cfg(any(test, feature = "conformance"))]
 pub mod conformance;
-mod copy;
 mod frame;
 pub mod loopback;
 mod moderation;

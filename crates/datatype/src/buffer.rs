@@ -2,8 +2,8 @@
 //!
 //! A buffer never makes a Rust reference to its memory, which belongs to the user and may be written by a peer.
 
-use crate::Datatype;
 use crate::layout::{Direction, Pack, Unpack, move_array};
+use crate::{Datatype, copy_bytes};
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr;
@@ -173,7 +173,7 @@ impl Buffer {
         // SAFETY: the range is inside the buffer, whose maker answers for the memory.
         unsafe {
             match self.scattered() {
-                None => D::copy(self.address.wrapping_add(offset), packed, len),
+                None => D::copy_any(self.address.wrapping_add(offset), packed, len),
                 Some(Scattered { address, item }) => {
                     move_array::<D>(&item.geometry().layout, item.extent(), *address, offset, packed, len)
                 }
@@ -188,7 +188,8 @@ impl Buffer {
         // SAFETY: both hold `len` bytes, and their makers answer for the memory.
         unsafe {
             match (self.contiguous(), source.contiguous()) {
-                (Some(to), Some(from)) => ptr::copy(from, to, len),
+                (Some(to), Some(from)) if to.addr().abs_diff(from.addr()) < len => ptr::copy(from, to, len),
+                (Some(to), Some(from)) => copy_bytes(from, to, len),
                 (Some(to), None) => source.pack(0, to, len),
                 (None, Some(from)) => self.unpack(0, from, len),
                 (None, None) => self.copy_in_stages(source, len),

@@ -11,7 +11,7 @@ use anyhow::Result;
 use keel_base::{Error, ProcessName};
 use keel_bootstrap::Job;
 use keel_btl::{Header, Offer, Operation, Payload, Peer, Sink, Start, store, store_piece};
-use keel_datatype::Buffer;
+use keel_datatype::{Buffer, Copier};
 use keel_pml::Bare;
 use std::collections::VecDeque;
 use std::path::Path;
@@ -41,6 +41,7 @@ struct Inbox {
     early: VecDeque<(Peer, Vec<u8>)>,
     accesses_under_way: usize,
     has_lost_access: bool,
+    copier: Copier,
 }
 
 /// A burst that is arriving.
@@ -225,7 +226,7 @@ impl Inbox {
         if payload.len() == burst.size {
             store(payload, room, offset);
         } else {
-            store_piece(payload, room, offset, burst.size);
+            store_piece(&mut self.copier, payload, room, offset, burst.size);
         }
         *filled += payload.len();
         if *filled >= burst.size {

@@ -11,9 +11,10 @@ use super::steps::{DEPTH, Delay, GONE, INLINE, Slot, Steps, Waiting};
 use crate::Part;
 use crate::data::{Address, Span, byte};
 use keel_base::{ProcessName, Result};
-use keel_datatype::Buffer;
+use keel_datatype::{Buffer, Copier};
 use keel_pml::{Channel, ContextId, HostMemory, Pml, Region, What};
 use keel_sync::primitive::AtomicU64;
+use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 
@@ -54,6 +55,7 @@ pub struct Table {
     pub(super) steps: Steps<'static, Neighbours>,
     pub(super) buffer_size: usize,
     buffers: Address,
+    copier: RefCell<Copier>,
     region: ManuallyDrop<Region>,
     _allowance: Allowance,
 }
@@ -120,6 +122,7 @@ impl Table {
             steps: Steps::new(slots, wishes, rank, others),
             buffer_size: layout.buffer_size,
             buffers: Address(at(layout.buffers_at())),
+            copier: RefCell::default(),
             region: ManuallyDrop::new(region),
             _allowance: allowance,
         }
@@ -183,6 +186,15 @@ impl Table {
     #[inline(always)]
     pub(super) fn room(&self, rank: usize, step: u64, len: usize) -> Span<'static> {
         if len <= INLINE { self.inline(rank, step) } else { self.buffer(rank, step) }
+    }
+
+    /// [`put`] for a place that the other ranks were the last to read.
+    #[inline(always)]
+    pub(super) fn put_out(&self, data: &Buffer, offset: usize, place: Span<'_>) {
+        let Some(start) = data.contiguous().filter(|_| offset < data.len()) else { return put(data, offset, place) };
+        let len = place.count.min(data.len() - offset);
+        // SAFETY: the range lies in both, and the protocol gives this rank the place.
+        unsafe { self.copier.borrow_mut().copy(start.add(offset), place.address.0, len) };
     }
 
     /// How much of `len` bytes goes in one step.

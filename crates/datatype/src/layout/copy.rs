@@ -3,11 +3,27 @@
 //! A short run is never a call of `memcpy`: it is one move of a fixed size, or two that overlap. The choice is made
 //! outside the loop. Callers promise that the runs are valid, not empty, and apart from the packed bytes.
 
+use crate::copy_bytes;
 use std::ptr;
 
 /// Which way bytes go. Everything here and in the walk is compiled once for each.
 pub(crate) trait Direction {
-    unsafe fn copy(memory: *mut u8, packed: *mut u8, len: usize);
+    fn source_and_target(memory: *mut u8, packed: *mut u8) -> (*mut u8, *mut u8);
+
+    /// For a length that the compiler knows.
+    #[inline(always)]
+    unsafe fn copy(memory: *mut u8, packed: *mut u8, len: usize) {
+        let (from, to) = Self::source_and_target(memory, packed);
+        // SAFETY: the caller's promise.
+        unsafe { ptr::copy_nonoverlapping(from, to, len) }
+    }
+
+    #[inline(always)]
+    unsafe fn copy_any(memory: *mut u8, packed: *mut u8, len: usize) {
+        let (from, to) = Self::source_and_target(memory, packed);
+        // SAFETY: the caller's promise.
+        unsafe { copy_bytes(from, to, len) }
+    }
 }
 
 pub(crate) struct Pack;
@@ -15,17 +31,15 @@ pub(crate) struct Unpack;
 
 impl Direction for Pack {
     #[inline(always)]
-    unsafe fn copy(memory: *mut u8, packed: *mut u8, len: usize) {
-        // SAFETY: the caller's promise.
-        unsafe { ptr::copy_nonoverlapping(memory, packed, len) }
+    fn source_and_target(memory: *mut u8, packed: *mut u8) -> (*mut u8, *mut u8) {
+        (memory, packed)
     }
 }
 
 impl Direction for Unpack {
     #[inline(always)]
-    unsafe fn copy(memory: *mut u8, packed: *mut u8, len: usize) {
-        // SAFETY: the caller's promise.
-        unsafe { ptr::copy_nonoverlapping(packed, memory, len) }
+    fn source_and_target(memory: *mut u8, packed: *mut u8) -> (*mut u8, *mut u8) {
+        (packed, memory)
     }
 }
 
@@ -55,7 +69,7 @@ macro_rules! for_length {
                 $body
             })+
             len => {
-                let $copy = |memory, packed| D::copy(memory, packed, len);
+                let $copy = |memory, packed| D::copy_any(memory, packed, len);
                 $body
             }
         }

@@ -90,7 +90,7 @@ unsafe fn node<D: Direction>(layout: &Layout, memory: *mut u8, skip: usize, pack
     // SAFETY: the caller's promise.
     unsafe {
         match &layout.shape {
-            Shape::Run => D::copy(memory.wrapping_add(skip), packed, len),
+            Shape::Run => D::copy_any(memory.wrapping_add(skip), packed, len),
             Shape::Strided { stride, item } => array::<D>(item, *stride, memory, skip, packed, len),
             Shape::Blocks { len: size, displacements } => blocks::<D>(*size, displacements, memory, skip, packed, len),
             Shape::Runs(list) => runs::<D>(list, memory, skip, packed, len),
@@ -114,11 +114,11 @@ unsafe fn blocks<D: Direction>(size: usize, at: &[isize], memory: *mut u8, skip:
     // SAFETY: the three pieces make up the caller's range.
     unsafe {
         if cut.head > 0 {
-            D::copy(memory.wrapping_offset(at[cut.first - 1]).wrapping_add(cut.head_skip), packed, cut.head);
+            D::copy_any(memory.wrapping_offset(at[cut.first - 1]).wrapping_add(cut.head_skip), packed, cut.head);
         }
         copy::listed::<D>(memory, &at[cut.first..][..cut.count], packed.add(cut.head), size);
         if cut.tail > 0 {
-            D::copy(memory.wrapping_offset(at[cut.first + cut.count]), packed.add(len - cut.tail), cut.tail);
+            D::copy_any(memory.wrapping_offset(at[cut.first + cut.count]), packed.add(len - cut.tail), cut.tail);
         }
     }
 }

@@ -46,7 +46,11 @@ impl Body {
                 // SAFETY: the payload fits.
                 unsafe { Payload::bytes(payload).write_to(bytes.as_mut_ptr()) }
             }
-            _ => *self = Self::Long(payload.to_vec()),
+            _ => {
+                let mut bytes = Vec::new();
+                Payload::bytes(payload).append_to(&mut bytes);
+                *self = Self::Long(bytes);
+            }
         }
     }
 

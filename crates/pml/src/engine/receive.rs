@@ -121,7 +121,7 @@ impl State {
             Some(Partial::Unmatched(start)) => start,
             _ => Vec::new(),
         };
-        bytes.extend_from_slice(payload);
+        Payload::bytes(payload).append_to(&mut bytes);
         if is_last {
             let len = bytes.len();
             bytes.shrink_to_fit();

@@ -170,7 +170,7 @@ impl State {
         let Some(incoming) = self.incoming(request) else { return };
         let (offset, total) = (incoming.streamed, incoming.announcement.len);
         incoming.streamed += payload.len();
-        store_piece(payload, &self.slots[request].buffer, offset, total);
+        store_piece(&mut self.copier, payload, &self.slots[request].buffer, offset, total);
         self.finish_if_over(request);
     }
 

@@ -1,0 +1,136 @@
+//! The copying kernels of x86-64. Callers promise two valid ranges that lie apart.
+
+use std::arch::x86_64::{
+    _MM_HINT_T0, _mm_loadu_si128, _mm_prefetch, _mm_sfence, _mm_stream_si128, _mm256_loadu_si256, _mm256_store_si256,
+    _mm512_loadu_si512, _mm512_stream_si512,
+};
+use std::ptr;
+
+const LINE: usize = 64;
+const PAGE: usize = 4096;
+const PREFETCH_LEAD: usize = 2048;
+/// Beyond this length `memcpy` bypasses the caches when it should.
+const LONGEST_USUAL: usize = 1 << 20;
+
+#[inline(never)]
+pub(super) unsafe fn usual(from: *const u8, to: *mut u8, len: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if len > LONGEST_USUAL {
+            ptr::copy_nonoverlapping(from, to, len);
+        } else if has_good_string_copy() && !stalls_string_copy(from, to) {
+            std::arch::asm!(
+                "rep movsb",
+                inout("rcx") len => _,
+                inout("rsi") from => _,
+                inout("rdi") to => _,
+                options(nostack, preserves_flags),
+            );
+        } else {
+            vectors::<false>(from, to, len);
+        }
+    }
+}
+
+/// Zen 5 writes whole lines with that instruction, without fetching them from the core that read them last. But a Zen 3
+/// that reads a ring with it can halve the writer's speed. AMD's CPUs have SSE4a, and AVX-512 from Zen 4 on.
+#[inline(always)]
+fn has_good_string_copy() -> bool {
+    is_x86_feature_detected!("avx512f") || is_x86_feature_detected!("ermsb") && !is_x86_feature_detected!("sse4a")
+}
+
+/// The instruction, and glibc's `memcpy` with it, can take 16 times as long if the target lies just behind the source
+/// within a page. That is common: `malloc` puts a large block 16 bytes into one.
+#[inline(always)]
+fn stalls_string_copy(from: *const u8, to: *mut u8) -> bool {
+    (1..LINE).contains(&(to.addr().wrapping_sub(from.addr()) % PAGE))
+}
+
+#[inline(always)]
+pub(super) unsafe fn vectors<const PREFETCHES: bool>(from: *const u8, to: *mut u8, len: usize) {
+    let lines = if is_x86_feature_detected!("avx") { vector_lines::<PREFETCHES> } else { ptr::copy_nonoverlapping };
+    // SAFETY: the caller's promise, and the CPU has the instructions.
+    unsafe { by_lines(lines, from, to, len) }
+}
+
+#[target_feature(enable = "avx")]
+unsafe fn vector_lines<const PREFETCHES: bool>(from: *const u8, to: *mut u8, len: usize) {
+    for at in (0..len).step_by(LINE) {
+        // SAFETY: the line lies in both ranges. Nothing past them is fetched, as another core may be writing there.
+        unsafe {
+            if PREFETCHES {
+                _mm_prefetch::<_MM_HINT_T0>(from.add((at + PREFETCH_LEAD).min(len - 1)).cast());
+            }
+            let halves = [0, 32].map(|part| (at + part, _mm256_loadu_si256(from.add(at + part).cast())));
+            halves.into_iter().for_each(|(at, half)| _mm256_store_si256(to.add(at).cast(), half));
+        }
+    }
+}
+
+#[inline(never)]
+pub(super) unsafe fn uncached(from: *const u8, to: *mut u8, len: usize) {
+    let lines = if is_x86_feature_detected!("avx512f") { uncached_lines } else { uncached_quarters };
+    // SAFETY: the caller's promise, and the CPU has the instructions.
+    unsafe {
+        by_lines(lines, from, to, len);
+        // A release store does not order these stores.
+        _mm_sfence();
+    }
+}
+
+/// A twentieth faster than quarters.
+#[target_feature(enable = "avx512f")]
+unsafe fn uncached_lines(from: *const u8, to: *mut u8, len: usize) {
+    for at in (0..len).step_by(LINE) {
+        // SAFETY: the line lies in both ranges.
+        unsafe { _mm512_stream_si512(to.add(at).cast(), _mm512_loadu_si512(from.add(at).cast())) }
+    }
+}
+
+unsafe fn uncached_quarters(from: *const u8, to: *mut u8, len: usize) {
+    for at in (0..len).step_by(LINE) {
+        // SAFETY: the line lies in both ranges.
+        unsafe {
+            let quarters = [0, 16, 32, 48].map(|part| (at + part, _mm_loadu_si128(from.add(at + part).cast())));
+            quarters.into_iter().for_each(|(at, quarter)| _mm_stream_si128(to.add(at).cast(), quarter));
+        }
+    }
+}
+
+/// Gives `lines` the whole cache lines of the target, and copies the two ends.
+#[inline(always)]
+unsafe fn by_lines(lines: unsafe fn(*const u8, *mut u8, usize), from: *const u8, to: *mut u8, len: usize) {
+    let start = to.align_offset(LINE).min(len);
+    let end = len - (len - start) % LINE;
+    // SAFETY: the three parts add up to `len`.
+    unsafe {
+        if start > 0 {
+            ptr::copy_nonoverlapping(from, to, start);
+        }
+        lines(from.add(start), to.add(start), end - start);
+        if end < len {
+            ptr::copy_nonoverlapping(from.add(end), to.add(end), len - end);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tests::assert_copies_exactly;
+    use super::*;
+
+    #[test]
+    fn caches_are_bypassed_without_avx_512_too() {
+        // SAFETY: the ranges are valid and apart.
+        assert_copies_exactly(|from, to, len| unsafe {
+            by_lines(uncached_quarters, from, to, len);
+            _mm_sfence();
+        });
+    }
+
+    #[test]
+    fn only_a_target_just_behind_its_source_stalls() {
+        let stalls = |to| stalls_string_copy(ptr::without_provenance(8 * PAGE + 16), ptr::without_provenance_mut(to));
+        assert_eq!([16, 32, 80, PAGE, 9 * PAGE + 24].map(stalls), [false, true, false, false, true]);
+    }
+}
