@@ -21,7 +21,7 @@ fn main() {
             let mut unexpected = Unexpected::default();
             group.bench_function(BenchmarkId::new("unexpected", depth), |bencher| {
                 bencher.iter(|| {
-                    (0..depth).for_each(|tag| unexpected.push(Envelope::new(0, tag), tag));
+                    (0..depth).for_each(|tag| _ = unexpected.push(Envelope::new(0, tag), tag));
                     wanted().for_each(|tag| assert!(black_box(unexpected.take(Pattern::new(0, tag))).is_some()));
                 });
             });
