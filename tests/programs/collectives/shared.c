@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { LONG = 50000 };
+enum { LONG = 50000, BUFFERS = 512 << 10 };
 
 static const MPI_Comm world = MPI_COMM_WORLD;
 static int rank, size, in[LONG], out[LONG];
@@ -135,7 +135,7 @@ static long shared_bytes(void)
 /* The maker of the memory frees its communicator before the others have read what it left there. */
 static void memory_stays_for_the_last_rank_and_no_longer(void)
 {
-    enum { TURNS = 40, BUFFERS = 512 << 10 };
+    enum { TURNS = 40 };
     long before = shared_bytes();
     for (int turn = 0; turn < TURNS; turn++) {
         MPI_Comm copy;
@@ -162,9 +162,15 @@ static void all_fall_back_if_one_must(void)
         CHECK_OK(MPI_Comm_dup(some, &copies[i]));
         CHECK_OK(MPI_Barrier(copies[i]));
     }
+    CHECK_OK(MPI_Barrier(world));
+    long at_limit = shared_bytes();
     CHECK_OK(MPI_Comm_dup(world, &some));
-    sums_right(some, LONG);
+    sums_right(some, 1);
     CHECK(shared_bytes() - before <= (size - 1L) * (LIMIT + (1 << 20)));
+    CHECK(size == 2 || shared_bytes() - at_limit < BUFFERS);
+    /* Long messages make the transport's rings grow, which lie in the same memory. */
+    CHECK_OK(MPI_Barrier(world));
+    sums_right(some, LONG);
 }
 
 int main(int argc, char **argv)
