@@ -21,7 +21,7 @@ static FRAGMENT_SIZE: Param<usize> = Param::size(
 
 static RING_SIZE: Param<usize> = Param::size(
     "btl_shm_ring_size",
-    512 << 10,
+    1 << 20,
     16 << 10..=256 << 20,
     "The payload space that the ring to a busy peer grows to, rounded up to a power of two. A ring starts with 16 KiB.",
 );

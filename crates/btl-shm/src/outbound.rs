@@ -215,7 +215,7 @@ mod tests {
 
     #[test]
     fn cells_leave_enough_for_the_rings_of_many_peers() {
-        let mut allowance = Allowance { ring_size: 512 << 10, bytes_left: 32 << 20 };
+        let mut allowance = Allowance { ring_size: 1 << 20, bytes_left: 32 << 20 };
         let grown = ring_len(Shape { data: Shape::FIRST.data * GROWTH, ..Shape::FIRST });
         let mut blocks = Vec::new();
         while let Some(left) = allowance.bytes_left.checked_sub(grown) {

@@ -149,7 +149,7 @@ pub(crate) struct Writer {
     /// The reader's position when it was last looked up.
     consumed: Position,
     /// For the data area, whose lines the reader has.
-    copier: Copier,
+    copier: Copier<true>,
 }
 
 impl Writer {

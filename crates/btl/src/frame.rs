@@ -115,7 +115,7 @@ impl<'a> Payload<'a> {
     /// # Safety
     /// The same.
     #[inline(always)]
-    pub unsafe fn write_with(self, copier: &mut Copier, to: *mut u8) {
+    pub unsafe fn write_with(self, copier: &mut Copier<true>, to: *mut u8) {
         // SAFETY: as in `write_to`.
         unsafe {
             match self.source {
@@ -136,12 +136,26 @@ impl<'a> Payload<'a> {
     }
 }
 
-/// [`store`] for a piece of a message that has `total` bytes.
-pub fn store_piece(copier: &mut Copier, bytes: &[u8], buffer: &Buffer, offset: usize, total: usize) {
-    match buffer.contiguous().filter(|_| total >= OUTGROWS_CACHES && offset + bytes.len() <= buffer.len()) {
-        // SAFETY: the piece lies within the buffer, whose memory is valid while it is in use.
-        Some(start) => unsafe { copier.copy(bytes.as_ptr(), start.add(offset), bytes.len()) },
-        None => store(bytes, buffer, offset),
+/// Copies the pieces of one peer's messages out of their frames.
+#[derive(Default)]
+pub struct Unloader {
+    cached: Copier<false>,
+    outgrown: Copier<true>,
+}
+
+impl Unloader {
+    /// [`store`] for a piece of a message that has at least `total` bytes.
+    #[inline]
+    pub fn store(&mut self, bytes: &[u8], buffer: &Buffer, offset: usize, total: usize) {
+        let len = bytes.len().min(buffer.len().saturating_sub(offset));
+        // SAFETY: `len` keeps both sides in range, and a buffer's memory is valid while the buffer is in use.
+        unsafe {
+            match total {
+                _ if len == 0 => {}
+                ..OUTGROWS_CACHES => self.cached.unpack(buffer, offset, bytes.as_ptr(), len),
+                _ => self.outgrown.unpack(buffer, offset, bytes.as_ptr(), len),
+            }
+        }
     }
 }
 

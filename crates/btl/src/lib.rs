@@ -13,7 +13,7 @@ mod site;
 mod transport;
 
 pub use access::{Access, Offer, Operation, Start};
-pub use frame::{Header, Payload, store, store_piece};
+pub use frame::{Header, Payload, Unloader, store};
 pub use moderation::Moderation;
 pub use site::{Contact, LONGEST_ADDRESS, Secret, Site};
 pub use transport::{Limits, Peer, Sink, Transport, Wakeup};

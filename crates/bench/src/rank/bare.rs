@@ -10,8 +10,8 @@ use crate::protocol::Event;
 use anyhow::Result;
 use keel_base::{Error, ProcessName};
 use keel_bootstrap::Job;
-use keel_btl::{Header, Offer, Operation, Payload, Peer, Sink, Start, store, store_piece};
-use keel_datatype::{Buffer, Copier};
+use keel_btl::{Header, Offer, Operation, Payload, Peer, Sink, Start, Unloader, store};
+use keel_datatype::Buffer;
 use keel_pml::Bare;
 use std::collections::VecDeque;
 use std::path::Path;
@@ -41,7 +41,7 @@ struct Inbox {
     early: VecDeque<(Peer, Vec<u8>)>,
     accesses_under_way: usize,
     has_lost_access: bool,
-    copier: Copier,
+    unloader: Unloader,
 }
 
 /// A burst that is arriving.
@@ -226,7 +226,7 @@ impl Inbox {
         if payload.len() == burst.size {
             store(payload, room, offset);
         } else {
-            store_piece(&mut self.copier, payload, room, offset, burst.size);
+            self.unloader.store(payload, room, offset, burst.size);
         }
         *filled += payload.len();
         if *filled >= burst.size {

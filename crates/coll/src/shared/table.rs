@@ -55,7 +55,8 @@ pub struct Table {
     pub(super) steps: Steps<'static, Neighbours>,
     pub(super) buffer_size: usize,
     buffers: Address,
-    copier: RefCell<Copier>,
+    writer: RefCell<Copier<true>>,
+    reader: RefCell<Copier<false>>,
     region: ManuallyDrop<Region>,
     _allowance: Allowance,
 }
@@ -122,7 +123,8 @@ impl Table {
             steps: Steps::new(slots, wishes, rank, others),
             buffer_size: layout.buffer_size,
             buffers: Address(at(layout.buffers_at())),
-            copier: RefCell::default(),
+            writer: RefCell::default(),
+            reader: RefCell::default(),
             region: ManuallyDrop::new(region),
             _allowance: allowance,
         }
@@ -191,10 +193,20 @@ impl Table {
     /// [`put`] for a place that the other ranks were the last to read.
     #[inline(always)]
     pub(super) fn put_out(&self, data: &Buffer, offset: usize, place: Span<'_>) {
-        let Some(start) = data.contiguous().filter(|_| offset < data.len()) else { return put(data, offset, place) };
-        let len = place.count.min(data.len() - offset);
-        // SAFETY: the range lies in both, and the protocol gives this rank the place.
-        unsafe { self.copier.borrow_mut().copy(start.add(offset), place.address.0, len) };
+        if offset < data.len() {
+            let len = place.count.min(data.len() - offset);
+            // SAFETY: the range lies in both, and the protocol gives this rank the place.
+            unsafe { self.writer.borrow_mut().pack(data, offset, place.address.0, len) };
+        }
+    }
+
+    /// Copies from `place` what [`put`] has put there of `len` bytes, into `room` if that takes them all.
+    #[inline(always)]
+    pub(super) fn get(&self, place: Span<'_>, offset: usize, len: usize, room: &Buffer) {
+        if offset < len && len <= room.len() {
+            // SAFETY: the range lies in both, and the protocol keeps writers from the place.
+            unsafe { self.reader.borrow_mut().unpack(room, offset, place.address.0, place.count.min(len - offset)) };
+        }
     }
 
     /// How much of `len` bytes goes in one step.
@@ -227,14 +239,5 @@ pub(super) fn put(data: &Buffer, offset: usize, place: Span<'_>) {
     if offset < data.len() {
         // SAFETY: the range lies in both, and the protocol gives this rank the place.
         unsafe { data.pack(offset, place.address.0, place.count.min(data.len() - offset)) };
-    }
-}
-
-/// Copies from `place` what [`put`] has put there of `len` bytes, into `room` if that takes them all.
-#[inline(always)]
-pub(super) fn get(place: Span<'_>, offset: usize, len: usize, room: &Buffer) {
-    if offset < len && len <= room.len() {
-        // SAFETY: the range lies in both, and the protocol keeps writers from the place.
-        unsafe { room.unpack(offset, place.address.0, place.count.min(len - offset)) };
     }
 }

@@ -5,14 +5,14 @@ pub(super) enum Kernel {
     /// The best for data that is in a near cache.
     #[default]
     Usual,
-    /// Vector moves, behind a prefetch of the source.
-    Prefetching,
+    /// Four parts side by side, which keeps more lines under way from memory or from a far core.
+    Interleaved,
     /// Stores that go straight to memory, and so wait for no other core.
     Uncached,
 }
 
 impl Kernel {
-    pub const ALL: [Self; 3] = [Self::Usual, Self::Prefetching, Self::Uncached];
+    pub const ALL: [Self; 3] = [Self::Usual, Self::Interleaved, Self::Uncached];
 
     /// # Safety
     /// As for [`std::ptr::copy_nonoverlapping`].
@@ -22,7 +22,7 @@ impl Kernel {
             target_arch = "x86_64" => {
                 let copy = match self {
                     Self::Usual => super::x86::usual,
-                    Self::Prefetching => super::x86::vectors::<true>,
+                    Self::Interleaved => super::x86::vectors::<4>,
                     Self::Uncached => super::x86::uncached,
                 };
             }

@@ -50,7 +50,7 @@ mod tests {
     pub(super) fn assert_copies_exactly(mut copy: impl FnMut(*const u8, *mut u8, usize)) {
         const TARGET: usize = 3 << 12;
         let before: Vec<u8> = (0..2 * TARGET).map(|at| (at % 251) as u8).collect();
-        for len in (0..200).chain(1000..1100).chain(8180..8200) {
+        for len in (0..200).chain(1000..1100).chain(8180..8400) {
             for to in [0, 1, 3, 17, 63, 67, 2000].map(|shift| TARGET + shift) {
                 let (mut memory, mut expected) = (before.clone(), before.clone());
                 let start = memory.as_mut_ptr();

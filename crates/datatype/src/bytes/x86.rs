@@ -1,14 +1,13 @@
 //! The copying kernels of x86-64. Callers promise two valid ranges that lie apart.
 
 use std::arch::x86_64::{
-    _MM_HINT_T0, _mm_loadu_si128, _mm_prefetch, _mm_sfence, _mm_stream_si128, _mm256_loadu_si256, _mm256_store_si256,
-    _mm512_loadu_si512, _mm512_stream_si512,
+    _mm_loadu_si128, _mm_sfence, _mm_stream_si128, _mm256_loadu_si256, _mm256_store_si256, _mm512_loadu_si512,
+    _mm512_stream_si512,
 };
 use std::ptr;
 
 const LINE: usize = 64;
 const PAGE: usize = 4096;
-const PREFETCH_LEAD: usize = 2048;
 /// Beyond this length `memcpy` bypasses the caches when it should.
 const LONGEST_USUAL: usize = 1 << 20;
 
@@ -27,7 +26,7 @@ pub(super) unsafe fn usual(from: *const u8, to: *mut u8, len: usize) {
                 options(nostack, preserves_flags),
             );
         } else {
-            vectors::<false>(from, to, len);
+            vectors::<1>(from, to, len);
         }
     }
 }
@@ -46,23 +45,24 @@ fn stalls_string_copy(from: *const u8, to: *mut u8) -> bool {
     (1..LINE).contains(&(to.addr().wrapping_sub(from.addr()) % PAGE))
 }
 
+/// Works through so many equal parts of the range side by side.
 #[inline(always)]
-pub(super) unsafe fn vectors<const PREFETCHES: bool>(from: *const u8, to: *mut u8, len: usize) {
-    let lines = if is_x86_feature_detected!("avx") { vector_lines::<PREFETCHES> } else { ptr::copy_nonoverlapping };
+pub(super) unsafe fn vectors<const STREAMS: usize>(from: *const u8, to: *mut u8, len: usize) {
+    let lines = if is_x86_feature_detected!("avx") { vector_lines::<STREAMS> } else { ptr::copy_nonoverlapping };
     // SAFETY: the caller's promise, and the CPU has the instructions.
-    unsafe { by_lines(lines, from, to, len) }
+    unsafe { by_lines(lines, STREAMS, from, to, len) }
 }
 
 #[target_feature(enable = "avx")]
-unsafe fn vector_lines<const PREFETCHES: bool>(from: *const u8, to: *mut u8, len: usize) {
-    for at in (0..len).step_by(LINE) {
-        // SAFETY: the line lies in both ranges. Nothing past them is fetched, as another core may be writing there.
-        unsafe {
-            if PREFETCHES {
-                _mm_prefetch::<_MM_HINT_T0>(from.add((at + PREFETCH_LEAD).min(len - 1)).cast());
+unsafe fn vector_lines<const STREAMS: usize>(from: *const u8, to: *mut u8, len: usize) {
+    let part = len / STREAMS;
+    for first in (0..part).step_by(LINE) {
+        for at in (0..STREAMS).map(|stream| stream * part + first) {
+            // SAFETY: the line lies in both ranges.
+            unsafe {
+                let halves = [at, at + 32].map(|at| (at, _mm256_loadu_si256(from.add(at).cast())));
+                halves.into_iter().for_each(|(at, half)| _mm256_store_si256(to.add(at).cast(), half));
             }
-            let halves = [0, 32].map(|part| (at + part, _mm256_loadu_si256(from.add(at + part).cast())));
-            halves.into_iter().for_each(|(at, half)| _mm256_store_si256(to.add(at).cast(), half));
         }
     }
 }
@@ -72,7 +72,7 @@ pub(super) unsafe fn uncached(from: *const u8, to: *mut u8, len: usize) {
     let lines = if is_x86_feature_detected!("avx512f") { uncached_lines } else { uncached_quarters };
     // SAFETY: the caller's promise, and the CPU has the instructions.
     unsafe {
-        by_lines(lines, from, to, len);
+        by_lines(lines, 1, from, to, len);
         // A release store does not order these stores.
         _mm_sfence();
     }
@@ -87,6 +87,7 @@ unsafe fn uncached_lines(from: *const u8, to: *mut u8, len: usize) {
     }
 }
 
+/// Loads come first, as one that shares its place in a page with an earlier store has to wait for it.
 unsafe fn uncached_quarters(from: *const u8, to: *mut u8, len: usize) {
     for at in (0..len).step_by(LINE) {
         // SAFETY: the line lies in both ranges.
@@ -97,11 +98,11 @@ unsafe fn uncached_quarters(from: *const u8, to: *mut u8, len: usize) {
     }
 }
 
-/// Gives `lines` the whole cache lines of the target, and copies the two ends.
+/// Gives `lines` a multiple of `step` whole cache lines of the target, and copies the two ends.
 #[inline(always)]
-unsafe fn by_lines(lines: unsafe fn(*const u8, *mut u8, usize), from: *const u8, to: *mut u8, len: usize) {
+unsafe fn by_lines(lines: unsafe fn(*const u8, *mut u8, usize), step: usize, from: *const u8, to: *mut u8, len: usize) {
     let start = to.align_offset(LINE).min(len);
-    let end = len - (len - start) % LINE;
+    let end = len - (len - start) % (step * LINE);
     // SAFETY: the three parts add up to `len`.
     unsafe {
         if start > 0 {
@@ -123,7 +124,7 @@ mod tests {
     fn caches_are_bypassed_without_avx_512_too() {
         // SAFETY: the ranges are valid and apart.
         assert_copies_exactly(|from, to, len| unsafe {
-            by_lines(uncached_quarters, from, to, len);
+            by_lines(uncached_quarters, 1, from, to, len);
             _mm_sfence();
         });
     }

@@ -40,7 +40,6 @@ use finalizing::Farewells;
 use keel_base::{Error, ProcessName, error};
 use keel_bootstrap::Job;
 use keel_btl::{Header, Offer, Peer, Sink};
-use keel_datatype::Copier;
 use keel_sync::Progress;
 use labels::Purposes;
 use mail::Mail;
@@ -62,8 +61,6 @@ pub(crate) struct State {
     budget: Budget,
     errands: VecDeque<Errand>,
     watch: Watch,
-    /// For the pieces of very long messages.
-    copier: Copier,
     /// Sends, and matched receives, whose buffers are still in use.
     in_flight: usize,
     /// No receive will be posted any more.
@@ -99,7 +96,6 @@ impl Engine {
             peers: Peers::new(budget.first_window()),
             budget,
             errands: VecDeque::new(),
-            copier: Copier::default(),
             watch: Watch::default(),
             in_flight: 0,
             finalizing: false,

@@ -7,7 +7,7 @@ use crate::Request;
 use crate::transports::Route;
 use crate::wire::Control;
 use keel_base::{Error, ProcessName, Result};
-use keel_btl::{Limits, Peer, Transport};
+use keel_btl::{Limits, Peer, Transport, Unloader};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 use std::ops::{Index, IndexMut};
@@ -28,6 +28,7 @@ pub(super) struct PeerState {
     pub is_pump_scheduled: bool,
     /// The eager message that is arriving in pieces.
     pub partial: Option<Partial>,
+    pub unloader: Unloader,
     /// It waits to hear that the backlog is empty for good.
     pub is_owed_farewell: bool,
     pub is_closed: bool,
@@ -70,6 +71,7 @@ impl Peers {
                 control: VecDeque::new(),
                 is_pump_scheduled: false,
                 partial: None,
+                unloader: Unloader::default(),
                 is_owed_farewell: false,
                 is_closed: false,
                 has_failed: false,

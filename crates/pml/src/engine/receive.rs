@@ -97,7 +97,7 @@ impl State {
         };
         let len = offset + payload.len();
         self.peers[peer].partial = (!is_last).then_some(Partial::Matched { request, len });
-        store(payload, &self.slots[request].buffer, offset);
+        self.peers[peer].unloader.store(payload, &self.slots[request].buffer, offset, len);
         if is_last {
             self.in_flight -= 1;
             self.finish_receive(request, address.envelope, len);

@@ -11,7 +11,7 @@ use super::{Engine, Errand, State, Work};
 use crate::matching::Envelope;
 use crate::wire::{Announcement, Control};
 use crate::{Request, Status};
-use keel_btl::{Access, Offer, Operation, Peer, Start, store_piece};
+use keel_btl::{Access, Offer, Operation, Peer, Start};
 use keel_datatype::Buffer;
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
@@ -168,9 +168,9 @@ impl State {
     pub(super) fn on_data(&mut self, request: Request, payload: &[u8]) {
         self.watch.silent_since = None;
         let Some(incoming) = self.incoming(request) else { return };
-        let (offset, total) = (incoming.streamed, incoming.announcement.len);
+        let (peer, offset, total) = (incoming.peer, incoming.streamed, incoming.announcement.len);
         incoming.streamed += payload.len();
-        store_piece(&mut self.copier, payload, &self.slots[request].buffer, offset, total);
+        self.peers[peer].unloader.store(payload, &self.slots[request].buffer, offset, total);
         self.finish_if_over(request);
     }
 
