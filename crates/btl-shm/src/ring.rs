@@ -149,12 +149,12 @@ pub(crate) struct Writer {
     /// The reader's position when it was last looked up.
     consumed: Position,
     /// For the data area, whose lines the reader has.
-    copier: Copier<true>,
+    copier: Copier,
 }
 
 impl Writer {
     pub fn new(ring: Ring) -> Self {
-        Self { ring, written: Position::default(), consumed: Position::default(), copier: Copier::default() }
+        Self { ring, written: Position::default(), consumed: Position::default(), copier: Copier::FOR_ANOTHER_CORE }
     }
 
     /// Writes a frame, if the room known since the last [`refresh`](Self::refresh) allows.
@@ -343,5 +343,8 @@ pub(crate) fn used_ring(shape: Shape, slots: u32, data: u32) -> (Writer, Reader)
     let area = NonNull::from(vec![0u8; shape.data as usize].leak());
     let ring = Ring { control: control.into(), slots: all_slots.cast(), data: area.cast(), shape };
     let position = Position { slots, data };
-    (Writer { ring, written: position, consumed: position, copier: Copier::default() }, Reader { ring, read: position })
+    (
+        Writer { ring, written: position, consumed: position, copier: Copier::FOR_ANOTHER_CORE },
+        Reader { ring, read: position },
+    )
 }

@@ -115,7 +115,7 @@ impl<'a> Payload<'a> {
     /// # Safety
     /// The same.
     #[inline(always)]
-    pub unsafe fn write_with(self, copier: &mut Copier<true>, to: *mut u8) {
+    pub unsafe fn write_with(self, copier: &mut Copier, to: *mut u8) {
         // SAFETY: as in `write_to`.
         unsafe {
             match self.source {
@@ -137,10 +137,15 @@ impl<'a> Payload<'a> {
 }
 
 /// Copies the pieces of one peer's messages out of their frames.
-#[derive(Default)]
 pub struct Unloader {
-    cached: Copier<false>,
-    outgrown: Copier<true>,
+    cached: Copier,
+    outgrown: Copier,
+}
+
+impl Default for Unloader {
+    fn default() -> Self {
+        Self { cached: Copier::FOR_OWN_USE, outgrown: Copier::FOR_MEMORY }
+    }
 }
 
 impl Unloader {

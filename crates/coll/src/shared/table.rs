@@ -55,8 +55,8 @@ pub struct Table {
     pub(super) steps: Steps<'static, Neighbours>,
     pub(super) buffer_size: usize,
     buffers: Address,
-    writer: RefCell<Copier<true>>,
-    reader: RefCell<Copier<false>>,
+    writer: RefCell<Copier>,
+    reader: RefCell<Copier>,
     region: ManuallyDrop<Region>,
     _allowance: Allowance,
 }
@@ -123,8 +123,8 @@ impl Table {
             steps: Steps::new(slots, wishes, rank, others),
             buffer_size: layout.buffer_size,
             buffers: Address(at(layout.buffers_at())),
-            writer: RefCell::default(),
-            reader: RefCell::default(),
+            writer: RefCell::new(Copier::FOR_ANOTHER_CORE),
+            reader: RefCell::new(Copier::FOR_OWN_USE),
             region: ManuallyDrop::new(region),
             _allowance: allowance,
         }

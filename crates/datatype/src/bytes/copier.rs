@@ -15,12 +15,13 @@ const SHORTEST_TIMED: usize = 4 << 10;
 const TRIALS: u16 = 3;
 /// The copies between two rounds of trials. They double for as long as the winner stays the same.
 const TERM: std::ops::RangeInclusive<u16> = 16..=1024;
-/// What each kernel's time is multiplied by. Bypassing the caches also costs whoever reads the data next.
-const HANDICAPS: [f32; Kernel::ALL.len()] = [1., 1.03, 1.2];
+/// The usual kernel keeps a tie.
+const INTERLEAVED_HANDICAP: f32 = 1.03;
 
 /// Makes a series of like copies, such as all those into one ring, with the kernel that has lately been the fastest.
-#[derive(Default)]
-pub struct Copier<const MAY_BYPASS_CACHES: bool> {
+pub struct Copier {
+    /// What the time of bypassing the caches is multiplied by, if that is allowed.
+    uncached_handicap: Option<f32>,
     winner: Kernel,
     term: u16,
     until_trials: u16,
@@ -29,8 +30,17 @@ pub struct Copier<const MAY_BYPASS_CACHES: bool> {
     best: [f32; Kernel::ALL.len()],
 }
 
-impl<const MAY_BYPASS_CACHES: bool> Copier<MAY_BYPASS_CACHES> {
-    const KERNELS: &[Kernel] = if MAY_BYPASS_CACHES { &Kernel::ALL } else { &[Kernel::Usual, Kernel::Interleaved] };
+impl Copier {
+    /// For data that this core is about to use.
+    pub const FOR_OWN_USE: Self = Self::new(None);
+    /// For data that another core is about to read, which takes it longer from memory than from a near cache.
+    pub const FOR_ANOTHER_CORE: Self = Self::new(Some(2.));
+    /// For data that would leave the caches before it is read.
+    pub const FOR_MEMORY: Self = Self::new(Some(1.));
+
+    const fn new(uncached_handicap: Option<f32>) -> Self {
+        Self { uncached_handicap, winner: Kernel::Usual, term: 0, until_trials: 0, trials: 0, best: [0.; _] }
+    }
 
     /// Copies `len` bytes.
     ///
@@ -86,7 +96,7 @@ impl<const MAY_BYPASS_CACHES: bool> Copier<MAY_BYPASS_CACHES> {
     /// The kernel for the next copy, and whether its cost is to be recorded.
     fn next(&mut self) -> (Kernel, bool) {
         if self.until_trials == 0 {
-            return (Self::KERNELS[usize::from(self.trials / TRIALS)], true);
+            return (Kernel::ALL[usize::from(self.trials / TRIALS)], true);
         }
         self.until_trials -= 1;
         (self.winner, false)
@@ -96,11 +106,12 @@ impl<const MAY_BYPASS_CACHES: bool> Copier<MAY_BYPASS_CACHES> {
         let best = &mut self.best[kernel as usize];
         *best = if self.trials.is_multiple_of(TRIALS) { cost } else { best.min(cost) };
         self.trials += 1;
-        if usize::from(self.trials / TRIALS) == Self::KERNELS.len() {
-            let cost = |kernel: &Kernel| self.best[*kernel as usize] * HANDICAPS[*kernel as usize];
-            let winner = Self::KERNELS.iter().copied().min_by(|a, b| cost(a).total_cmp(&cost(b))).unwrap_or_default();
+        let handicaps = [1., INTERLEAVED_HANDICAP].into_iter().chain(self.uncached_handicap);
+        if usize::from(self.trials / TRIALS) == handicaps.clone().count() {
+            let costs = handicaps.zip(self.best).map(|(handicap, best)| handicap * best).zip(Kernel::ALL);
+            let (_, winner) = costs.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are kernels");
             let term = if winner == self.winner { 2 * self.term } else { 0 }.clamp(*TERM.start(), *TERM.end());
-            *self = Self { winner, term, until_trials: term, ..Self::default() };
+            (self.winner, self.term, self.until_trials, self.trials) = (winner, term, term, 0);
         }
     }
 }
@@ -111,7 +122,7 @@ mod tests {
     use super::*;
 
     /// How many of 10,000 copies each kernel makes, given their costs. Every fifth is interrupted.
-    fn shares<const B: bool>(copier: &mut Copier<B>, costs: [f32; 3]) -> [usize; 3] {
+    fn shares(copier: &mut Copier, costs: [f32; 3]) -> [usize; 3] {
         let mut made = [0; 3];
         for nth in 0..10_000 {
             let (kernel, is_trial) = copier.next();
@@ -125,25 +136,25 @@ mod tests {
 
     #[test]
     fn the_fastest_kernel_makes_nearly_all_copies_and_a_change_is_followed() {
-        let mut copier = Copier::<true>::default();
-        assert!(shares(&mut copier, [2.2, 2.2, 4.3])[Kernel::Usual as usize] > 9_900);
+        let mut copier = Copier::FOR_ANOTHER_CORE;
+        assert!(shares(&mut copier, [2.2, 2.19, 4.3])[Kernel::Usual as usize] > 9_900);
         assert!(shares(&mut copier, [9.7, 9.7, 3.7])[Kernel::Uncached as usize] > 8_800);
         assert!(shares(&mut copier, [3.7, 2.8, 3.4])[Kernel::Interleaved as usize] > 8_800);
     }
 
     #[test]
-    fn a_slight_gain_does_not_unseat_the_usual_kernel() {
-        assert!(shares(&mut Copier::<true>::default(), [3., 2.95, 2.6])[Kernel::Usual as usize] > 9_900);
-    }
-
-    #[test]
-    fn caches_are_bypassed_only_where_that_is_allowed() {
-        assert_eq!(shares(&mut Copier::<false>::default(), [9.7, 9.7, 3.7])[Kernel::Uncached as usize], 0);
+    fn the_gain_that_bypassing_the_caches_needs_depends_on_the_reader() {
+        let bypasses = |costs| {
+            let copiers = [Copier::FOR_OWN_USE, Copier::FOR_ANOTHER_CORE, Copier::FOR_MEMORY];
+            copiers.map(|mut copier| shares(&mut copier, costs)[Kernel::Uncached as usize] > 5_000)
+        };
+        assert_eq!(bypasses([3., 3., 2.3]), [false, false, true]);
+        assert_eq!(bypasses([9.7, 9.7, 2.3]), [false, true, true]);
     }
 
     #[test]
     fn trials_and_terms_copy_exactly() {
-        let mut copier = Copier::<true>::default();
+        let mut copier = Copier::FOR_ANOTHER_CORE;
         // SAFETY: the ranges are valid and apart.
         assert_copies_exactly(|from, to, len| unsafe { copier.copy(from, to, len) });
     }

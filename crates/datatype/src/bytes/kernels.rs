@@ -1,9 +1,8 @@
 //! The ways to copy many bytes. On a CPU for which none is written, each is `memcpy`.
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kernel {
     /// The best for data that is in a near cache.
-    #[default]
     Usual,
     /// Four parts side by side, which keeps more lines under way from memory or from a far core.
     Interleaved,
