@@ -47,7 +47,7 @@ impl Table {
             let step = self.steps.await_root(root)?;
             self.steps.post();
             if !part.has_failed() {
-                self.get(self.piece(root, step, len), offset, len, room);
+                self.get(root, self.piece(root, step, len), offset, len, room);
             }
         }
         Ok(())
@@ -116,7 +116,7 @@ impl Table {
                 let (len, room) = (self.announced(peer, step), rooms.get(peer));
                 let place = place(peer, rank, step, len);
                 part.received(Ok(len), peer, room.len(), Fit::AtMost);
-                self.get(place, index * place.count, len, &room);
+                self.get(peer, place, index * place.count, len, &room);
                 goes_on |= len > (index + 1) * place.count;
             }
             if !goes_on {

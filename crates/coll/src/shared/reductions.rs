@@ -10,16 +10,23 @@ use crate::part::Fit;
 use crate::reduction::Operand;
 use crate::scratch::Scratch;
 use keel_base::Result;
+use keel_datatype::Copier;
+use std::cell::RefCell;
 
-/// Up to this much of the other ranks' data, a rank reduces all of it itself, which takes one step instead of two.
-const WHOLE: usize = 16 << 10;
+/// A rank reduces all of a vector up to this long itself, which takes one step instead of two.
+const WHOLE: usize = 4 << 10;
+/// Unless the other ranks' vectors add up to more than this.
+const ALL_WHOLE: usize = 32 << 10;
+/// All ranks are equally busy, so pieces overlap nothing and only keep the data in the cache. Shorter shares of one made
+/// 64 KiB take up to three times as long.
+const SHORTEST_SHARE: usize = 16 << 10;
 
 impl Table {
     /// Ranks that give a place for the `result` get it.
     #[inline(always)]
     pub(crate) fn reduce(&self, part: &Part<'_>, of: Operand<'_>, order: Order, result: Option<Span<'_>>) {
         let extent = of.input.extent();
-        if extent.saturating_mul(self.size() - 1) <= WHOLE && extent <= self.buffer_size {
+        if extent <= WHOLE.min(self.buffer_size) && extent * (self.size() - 1) <= ALL_WHOLE {
             self.call(part, || self.reduce_whole(part, of, order, result));
         } else {
             self.call(part, || self.reduce_by_shares(part, of, order, result));
@@ -53,13 +60,18 @@ impl Table {
     fn reduce_by_shares(&self, part: &Part<'_>, of: Operand<'_>, order: Order, result: Option<Span<'_>>) -> Result<()> {
         let (rank, size, input, first) = (self.steps.rank, self.size(), of.input, self.steps.next());
         let element = input.datatype.extent().unsigned_abs();
-        let count = self.piece_len(input.extent()) / element;
+        let piece_len = self.piece_len(input.extent()).max(size * SHORTEST_SHARE).min(self.buffer_size);
+        let count = (piece_len / element).min(input.count);
         let (pieces, share) =
             (input.count.div_ceil(count), count.div_ceil(size).next_multiple_of(LINE.div_ceil(element)));
         let posted =
             |peer, index: usize| self.buffer(peer % size, first + index as u64).holding(input.piece(index, count));
-        let copy_share = |from: Span<'_>, to: Span<'_>, owner| {
-            part.copy_alike(from.piece(owner, share), to.piece(owner, share));
+        let copy_share = |copiers: &[RefCell<Copier>], from: Span<'_>, to: Span<'_>, owner: usize| {
+            if !part.has_failed() {
+                copiers[owner]
+                    .borrow_mut()
+                    .copy_buffer(&from.piece(owner, share).buffer(), &to.piece(owner, share).buffer());
+            }
         };
         let others = (1..size).map(|distance| (rank + distance) % size);
         let mut spare = Scratch::new();
@@ -67,7 +79,9 @@ impl Table {
         for index in 0..pieces + 1 + usize::from(result.is_some()) {
             if index < pieces {
                 let step = self.steps.claim(BUFFERS)?;
-                others.clone().for_each(|owner| copy_share(input.piece(index, count), posted(rank, index), owner));
+                for owner in others.clone() {
+                    copy_share(&self.writers, input.piece(index, count), posted(rank, index), owner);
+                }
                 self.announce(step, if part.has_failed() { 0 } else { input.len() });
             }
             if index > 0 {
@@ -77,15 +91,17 @@ impl Table {
                 break;
             }
             if let Some((result, index)) = result.zip(index.checked_sub(2)) {
-                others
-                    .clone()
-                    .for_each(|owner| copy_share(posted(owner + 1, index), result.piece(index, count), owner));
+                for owner in others.clone() {
+                    copy_share(&self.readers, posted(owner + 1, index), result.piece(index, count), owner);
+                }
             }
             if let Some(index) = index.checked_sub(1).filter(|&index| index < pieces) {
                 let whole = |peer| if peer == rank { input.piece(index, count) } else { posted(peer, index) };
                 let home = posted(rank + 1, index);
                 order.combine(part, of, |peer| whole(peer).piece(rank, share), spare, home.piece(rank, share));
-                result.inspect(|result| copy_share(home, result.piece(index, count), rank));
+                result.inspect(|result| {
+                    part.copy_alike(home.piece(rank, share), result.piece(index, count).piece(rank, share))
+                });
             }
             if index <= pieces {
                 self.steps.post();

@@ -24,7 +24,7 @@ pub(super) const LINE: usize = 64;
 pub(super) const BUFFERS: usize = 4;
 /// A long call is cut into about this many pieces, so that a reader can start soon after the writer.
 const PIECES: usize = 8;
-/// Shorter pieces cost more in steps than they gain.
+/// A step involves every rank. Pieces with less than this for each other rank cost more in steps than they gain.
 const SHORTEST_PIECE: usize = 8 << 10;
 
 /// Where the parts of a table lie.
@@ -55,8 +55,10 @@ pub struct Table {
     pub(super) steps: Steps<'static, Neighbours>,
     pub(super) buffer_size: usize,
     buffers: Address,
-    writer: RefCell<Copier>,
-    reader: RefCell<Copier>,
+    /// By the rank that reads the data, since some are nearer than others. This rank's own is for data that all read.
+    pub(super) writers: Vec<RefCell<Copier>>,
+    /// By the rank that has written the data.
+    pub(super) readers: Vec<RefCell<Copier>>,
     region: ManuallyDrop<Region>,
     _allowance: Allowance,
 }
@@ -123,8 +125,8 @@ impl Table {
             steps: Steps::new(slots, wishes, rank, others),
             buffer_size: layout.buffer_size,
             buffers: Address(at(layout.buffers_at())),
-            writer: RefCell::new(Copier::FOR_ANOTHER_CORE),
-            reader: RefCell::new(Copier::FOR_OWN_USE),
+            writers: (0..layout.ranks).map(|_| Copier::FOR_ANOTHER_CORE.into()).collect(),
+            readers: (0..layout.ranks).map(|_| Copier::FOR_OWN_USE.into()).collect(),
             region: ManuallyDrop::new(region),
             _allowance: allowance,
         }
@@ -190,29 +192,31 @@ impl Table {
         if len <= INLINE { self.inline(rank, step) } else { self.buffer(rank, step) }
     }
 
-    /// [`put`] for a place that the other ranks were the last to read.
+    /// [`put`] for a place that all other ranks read.
     #[inline(always)]
     pub(super) fn put_out(&self, data: &Buffer, offset: usize, place: Span<'_>) {
         if offset < data.len() {
             let len = place.count.min(data.len() - offset);
             // SAFETY: the range lies in both, and the protocol gives this rank the place.
-            unsafe { self.writer.borrow_mut().pack(data, offset, place.address.0, len) };
+            unsafe { self.writers[self.steps.rank].borrow_mut().pack(data, offset, place.address.0, len) };
         }
     }
 
     /// Copies from `place` what [`put`] has put there of `len` bytes, into `room` if that takes them all.
     #[inline(always)]
-    pub(super) fn get(&self, place: Span<'_>, offset: usize, len: usize, room: &Buffer) {
+    pub(super) fn get(&self, writer: usize, place: Span<'_>, offset: usize, len: usize, room: &Buffer) {
         if offset < len && len <= room.len() {
             // SAFETY: the range lies in both, and the protocol keeps writers from the place.
-            unsafe { self.reader.borrow_mut().unpack(room, offset, place.address.0, place.count.min(len - offset)) };
+            unsafe {
+                self.readers[writer].borrow_mut().unpack(room, offset, place.address.0, place.count.min(len - offset))
+            };
         }
     }
 
     /// How much of `len` bytes goes in one step.
     #[inline(always)]
     pub(super) fn piece_len(&self, len: usize) -> usize {
-        (len / PIECES).max(SHORTEST_PIECE).next_multiple_of(LINE).min(self.buffer_size)
+        (len / PIECES).max(SHORTEST_PIECE * (self.size() - 1).max(1)).next_multiple_of(LINE).min(self.buffer_size)
     }
 }
 

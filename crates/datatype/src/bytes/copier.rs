@@ -82,6 +82,17 @@ impl Copier {
         }
     }
 
+    /// [`Buffer::copy_from`].
+    #[inline(always)]
+    pub fn copy_buffer(&mut self, from: &Buffer, to: &Buffer) {
+        let len = from.len().min(to.len());
+        match from.contiguous().zip(to.contiguous()).filter(|(from, to)| from.addr().abs_diff(to.addr()) >= len) {
+            // SAFETY: both hold `len` bytes and lie apart, and their makers answer for the memory.
+            Some((from, to)) => unsafe { self.copy(from, to, len) },
+            None => to.copy_from(from),
+        }
+    }
+
     #[inline(never)]
     unsafe fn copy_long(&mut self, from: *const u8, to: *mut u8, len: usize) {
         let (kernel, is_trial) = self.next();
