@@ -153,7 +153,7 @@ fn in_shared_memory_a_call_takes_no_message_but_those_that_set_it_up() {
 
 #[test]
 fn shared_memory_is_used_with_care() {
-    for ranks in [2, 5] {
+    for ranks in [2, 5, 10] {
         on_this_host("collectives/shared", ranks).succeeds();
     }
     let sleepy = on_this_host("collectives/shared", 4).mca("pml_spin_count", "0").mca("pml_sleep_after", "0");

@@ -23,7 +23,7 @@ use std::time::Instant;
 const BYTES_PER_POLL: usize = 4 << 20;
 /// Below this length a second system call costs more than it saves.
 const SHORTEST_SHARED: usize = 128 << 10;
-/// Two longer buffers overflow a cache of 32 MiB, and then the ring wins by bypassing it.
+/// Two longer buffers overflow a cache of 32 MiB, and then the ring, which can bypass it, is about as fast.
 const CONTESTED: Range<usize> = SHORTEST_SHARED..16 << 20;
 
 /// How peers find a process. They read it only after a frame or a plea from that process, which orders it.

@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { LONG = 50000, BUFFERS = 512 << 10 };
+enum { LONG = 250000, BUFFERS = 512 << 10 };
 
 static const MPI_Comm world = MPI_COMM_WORLD;
 static int rank, size, in[LONG], out[LONG];
@@ -38,9 +38,16 @@ static void calls_overlap(void)
     }
 }
 
+/* Where each rank stops reducing all of the vector, which is sooner from 10 ranks on. */
+static void sums_are_right_around_the_change_of_algorithm(void)
+{
+    for (int count = 800; count < 1100; count += 14)
+        sums_right(world, count);
+}
+
 static void pairs_keep_their_gaps(void)
 {
-    enum { PAIRS = 3001 };
+    enum { PAIRS = 30001 };
     static struct { double value; int index, gap; } pairs[PAIRS];
     for (int count = 1; count <= PAIRS; count += PAIRS / 2) {
         for (int i = 0; i < PAIRS; i++)
@@ -180,6 +187,7 @@ int main(int argc, char **argv)
     rank = rank_in(world);
     size = size_of(world);
     calls_overlap();
+    sums_are_right_around_the_change_of_algorithm();
     pairs_keep_their_gaps();
     ranks_stay_in_step_after_a_mismatch();
     messages_move_meanwhile();

@@ -3,7 +3,7 @@
 
 #include "faults/faults.h"
 
-enum { LONG = 20000 };
+enum { LONG = 400000 };
 
 /* Makes calls of every kind until one fails, and returns its class. One rank may revoke the communicator on the way. */
 static int until_failure(MPI_Comm comm, int revokes)

@@ -33,7 +33,7 @@ impl Table {
     fn hand_out(&self, data: &Buffer) -> Result<()> {
         for offset in (0..data.len().max(1)).step_by(self.piece_len(data.len())) {
             let step = self.claim(data.len())?;
-            self.put_out(data, offset, self.piece(self.steps.rank, step, data.len()));
+            self.put_for_all(data, offset, self.piece(self.steps.rank, step, data.len()));
             self.announce(step, data.len());
             self.steps.post();
         }
@@ -59,7 +59,7 @@ impl Table {
         let data = own.unwrap_or(&own_block);
         let place = |from, _, step, len| self.piece(from, step, len);
         let write = |step, index: usize| {
-            self.put_out(data, index * self.piece_len(data.len()), place(rank, rank, step, data.len()))
+            self.put_for_all(data, index * self.piece_len(data.len()), place(rank, rank, step, data.len()))
         };
         self.call(part, || self.exchange(part, data.len(), write, place, blocks));
         own.inspect(|own| part.copy(own, &own_block));

@@ -17,9 +17,9 @@ use std::cell::RefCell;
 const WHOLE: usize = 4 << 10;
 /// Unless the other ranks' vectors add up to more than this.
 const ALL_WHOLE: usize = 32 << 10;
-/// All ranks are equally busy, so pieces overlap nothing and only keep the data in the cache. Shorter shares of one made
-/// 64 KiB take up to three times as long.
-const SHORTEST_SHARE: usize = 16 << 10;
+/// A piece has this much for each rank, if the vector and the buffer allow. All ranks are equally busy, so shorter pieces
+/// would overlap nothing, and their steps can treble the time of 64 KiB.
+const USUAL_SHARE: usize = 16 << 10;
 
 impl Table {
     /// Ranks that give a place for the `result` get it.
@@ -60,7 +60,7 @@ impl Table {
     fn reduce_by_shares(&self, part: &Part<'_>, of: Operand<'_>, order: Order, result: Option<Span<'_>>) -> Result<()> {
         let (rank, size, input, first) = (self.steps.rank, self.size(), of.input, self.steps.next());
         let element = input.datatype.extent().unsigned_abs();
-        let piece_len = self.piece_len(input.extent()).max(size * SHORTEST_SHARE).min(self.buffer_size);
+        let piece_len = self.piece_len(input.extent()).max(size * USUAL_SHARE).min(self.buffer_size);
         let count = (piece_len / element).min(input.count);
         let (pieces, share) =
             (input.count.div_ceil(count), count.div_ceil(size).next_multiple_of(LINE.div_ceil(element)));
@@ -68,9 +68,8 @@ impl Table {
             |peer, index: usize| self.buffer(peer % size, first + index as u64).holding(input.piece(index, count));
         let copy_share = |copiers: &[RefCell<Copier>], from: Span<'_>, to: Span<'_>, owner: usize| {
             if !part.has_failed() {
-                copiers[owner]
-                    .borrow_mut()
-                    .copy_buffer(&from.piece(owner, share).buffer(), &to.piece(owner, share).buffer());
+                let [from, to] = [from.piece(owner, share).buffer(), to.piece(owner, share).buffer()];
+                copiers[owner].borrow_mut().copy_buffer(&from, &to);
             }
         };
         let others = (1..size).map(|distance| (rank + distance) % size);
@@ -80,7 +79,7 @@ impl Table {
             if index < pieces {
                 let step = self.steps.claim(BUFFERS)?;
                 for owner in others.clone() {
-                    copy_share(&self.writers, input.piece(index, count), posted(rank, index), owner);
+                    copy_share(&self.copiers_to, input.piece(index, count), posted(rank, index), owner);
                 }
                 self.announce(step, if part.has_failed() { 0 } else { input.len() });
             }
@@ -92,7 +91,7 @@ impl Table {
             }
             if let Some((result, index)) = result.zip(index.checked_sub(2)) {
                 for owner in others.clone() {
-                    copy_share(&self.readers, posted(owner + 1, index), result.piece(index, count), owner);
+                    copy_share(&self.copiers_from, posted(owner + 1, index), result.piece(index, count), owner);
                 }
             }
             if let Some(index) = index.checked_sub(1).filter(|&index| index < pieces) {

@@ -25,7 +25,7 @@ pub(super) const BUFFERS: usize = 4;
 /// A long call is cut into about this many pieces, so that a reader can start soon after the writer.
 const PIECES: usize = 8;
 /// A step involves every rank. Pieces with less than this for each other rank cost more in steps than they gain.
-const SHORTEST_PIECE: usize = 8 << 10;
+const LEAST_PER_PEER: usize = 8 << 10;
 
 /// Where the parts of a table lie.
 #[derive(Clone, Copy)]
@@ -56,9 +56,9 @@ pub struct Table {
     pub(super) buffer_size: usize,
     buffers: Address,
     /// By the rank that reads the data, since some are nearer than others. This rank's own is for data that all read.
-    pub(super) writers: Vec<RefCell<Copier>>,
+    pub(super) copiers_to: Vec<RefCell<Copier>>,
     /// By the rank that has written the data.
-    pub(super) readers: Vec<RefCell<Copier>>,
+    pub(super) copiers_from: Vec<RefCell<Copier>>,
     region: ManuallyDrop<Region>,
     _allowance: Allowance,
 }
@@ -125,8 +125,8 @@ impl Table {
             steps: Steps::new(slots, wishes, rank, others),
             buffer_size: layout.buffer_size,
             buffers: Address(at(layout.buffers_at())),
-            writers: (0..layout.ranks).map(|_| Copier::FOR_ANOTHER_CORE.into()).collect(),
-            readers: (0..layout.ranks).map(|_| Copier::FOR_OWN_USE.into()).collect(),
+            copiers_to: (0..layout.ranks).map(|_| Copier::FOR_ANOTHER_CORE.into()).collect(),
+            copiers_from: (0..layout.ranks).map(|_| Copier::FOR_OWN_USE.into()).collect(),
             region: ManuallyDrop::new(region),
             _allowance: allowance,
         }
@@ -192,13 +192,13 @@ impl Table {
         if len <= INLINE { self.inline(rank, step) } else { self.buffer(rank, step) }
     }
 
-    /// [`put`] for a place that all other ranks read.
+    /// [`put`] for a place whose lines are with the other ranks, which all read it.
     #[inline(always)]
-    pub(super) fn put_out(&self, data: &Buffer, offset: usize, place: Span<'_>) {
+    pub(super) fn put_for_all(&self, data: &Buffer, offset: usize, place: Span<'_>) {
         if offset < data.len() {
             let len = place.count.min(data.len() - offset);
             // SAFETY: the range lies in both, and the protocol gives this rank the place.
-            unsafe { self.writers[self.steps.rank].borrow_mut().pack(data, offset, place.address.0, len) };
+            unsafe { self.copiers_to[self.steps.rank].borrow_mut().pack(data, offset, place.address.0, len) };
         }
     }
 
@@ -208,7 +208,12 @@ impl Table {
         if offset < len && len <= room.len() {
             // SAFETY: the range lies in both, and the protocol keeps writers from the place.
             unsafe {
-                self.readers[writer].borrow_mut().unpack(room, offset, place.address.0, place.count.min(len - offset))
+                self.copiers_from[writer].borrow_mut().unpack(
+                    room,
+                    offset,
+                    place.address.0,
+                    place.count.min(len - offset),
+                )
             };
         }
     }
@@ -216,7 +221,7 @@ impl Table {
     /// How much of `len` bytes goes in one step.
     #[inline(always)]
     pub(super) fn piece_len(&self, len: usize) -> usize {
-        (len / PIECES).max(SHORTEST_PIECE * (self.size() - 1).max(1)).next_multiple_of(LINE).min(self.buffer_size)
+        (len / PIECES).max(LEAST_PER_PEER * (self.size() - 1)).next_multiple_of(LINE).min(self.buffer_size)
     }
 }
 

@@ -121,7 +121,8 @@ impl Copier {
         if usize::from(self.trials / TRIALS) == handicaps.clone().count() {
             let costs = handicaps.zip(self.best).map(|(handicap, best)| handicap * best).zip(Kernel::ALL);
             let (_, winner) = costs.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are kernels");
-            let term = if winner == self.winner { 2 * self.term } else { 0 }.clamp(*TERM.start(), *TERM.end());
+            let term = if winner == self.winner { 2 * self.term } else { 0 };
+            let term = term.clamp(*TERM.start(), *TERM.end());
             (self.winner, self.term, self.until_trials, self.trials) = (winner, term, term, 0);
         }
     }

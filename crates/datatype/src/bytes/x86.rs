@@ -18,16 +18,24 @@ pub(super) unsafe fn usual(from: *const u8, to: *mut u8, len: usize) {
         if len > LONGEST_USUAL {
             ptr::copy_nonoverlapping(from, to, len);
         } else if has_good_string_copy() && !stalls_string_copy(from, to) {
-            std::arch::asm!(
-                "rep movsb",
-                inout("rcx") len => _,
-                inout("rsi") from => _,
-                inout("rdi") to => _,
-                options(nostack, preserves_flags),
-            );
+            string_copy(from, to, len);
         } else {
             vectors::<1>(from, to, len);
         }
+    }
+}
+
+#[inline(always)]
+unsafe fn string_copy(from: *const u8, to: *mut u8, len: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        std::arch::asm!(
+            "rep movsb",
+            inout("rcx") len => _,
+            inout("rsi") from => _,
+            inout("rdi") to => _,
+            options(nostack, preserves_flags),
+        );
     }
 }
 
@@ -38,8 +46,8 @@ fn has_good_string_copy() -> bool {
     is_x86_feature_detected!("avx512f") || is_x86_feature_detected!("ermsb") && !is_x86_feature_detected!("sse4a")
 }
 
-/// The instruction, and glibc's `memcpy` with it, can take 16 times as long if the target lies just behind the source
-/// within a page. That is common: `malloc` puts a large block 16 bytes into one.
+/// The instruction, and glibc's `memcpy` with it, can take 16 times as long if the target starts a few bytes further
+/// into its page than the source. That is common: `malloc` puts a large block 16 bytes into one.
 #[inline(always)]
 fn stalls_string_copy(from: *const u8, to: *mut u8) -> bool {
     (1..LINE).contains(&(to.addr().wrapping_sub(from.addr()) % PAGE))
@@ -130,7 +138,13 @@ mod tests {
     }
 
     #[test]
-    fn only_a_target_just_behind_its_source_stalls() {
+    fn the_string_instruction_copies_exactly_where_it_is_not_the_usual_kernel_too() {
+        // SAFETY: the ranges are valid and apart.
+        assert_copies_exactly(|from, to, len| unsafe { string_copy(from, to, len) });
+    }
+
+    #[test]
+    fn only_a_target_slightly_further_into_its_page_stalls() {
         let stalls = |to| stalls_string_copy(ptr::without_provenance(8 * PAGE + 16), ptr::without_provenance_mut(to));
         assert_eq!([16, 32, 80, PAGE, 9 * PAGE + 24].map(stalls), [false, true, false, false, true]);
     }

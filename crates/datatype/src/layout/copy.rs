@@ -10,7 +10,7 @@ use std::ptr;
 pub(crate) trait Direction {
     fn source_and_target(memory: *mut u8, packed: *mut u8) -> (*mut u8, *mut u8);
 
-    /// For a length that the compiler knows.
+    /// `memcpy`, which the compiler turns into moves if it knows the length.
     #[inline(always)]
     unsafe fn copy(memory: *mut u8, packed: *mut u8, len: usize) {
         let (from, to) = Self::source_and_target(memory, packed);
@@ -18,6 +18,7 @@ pub(crate) trait Direction {
         unsafe { ptr::copy_nonoverlapping(from, to, len) }
     }
 
+    /// For a length that may be long.
     #[inline(always)]
     unsafe fn copy_any(memory: *mut u8, packed: *mut u8, len: usize) {
         let (from, to) = Self::source_and_target(memory, packed);
@@ -68,6 +69,11 @@ macro_rules! for_length {
                 let $copy = |memory, packed| both_ends::<D, $half>(memory, packed, len);
                 $body
             })+
+            // Choosing a kernel for each would cost these runs more than it saves.
+            len @ ..4096 => {
+                let $copy = |memory, packed| D::copy(memory, packed, len);
+                $body
+            }
             len => {
                 let $copy = |memory, packed| D::copy_any(memory, packed, len);
                 $body
