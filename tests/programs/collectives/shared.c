@@ -155,7 +155,7 @@ static void memory_stays_for_the_last_rank_and_no_longer(void)
         CHECK_EQ(value, turn + 1);
         CHECK_OK(MPI_Comm_free(&copy));
     }
-    CHECK(before > 0 && shared_bytes() - before < TURNS / 4 * BUFFERS);
+    CHECK(before > 0 && shared_bytes() - before < 2L * size * BUFFERS);
 }
 
 /* All but rank 0 use up their limit, so that it alone could share memory for one more communicator. */
