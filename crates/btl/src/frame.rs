@@ -168,12 +168,8 @@ impl Unloader {
 #[inline(always)]
 pub fn store(bytes: &[u8], buffer: &Buffer, offset: usize) {
     let len = bytes.len().min(buffer.len().saturating_sub(offset));
-    // SAFETY: `len` keeps both sides in range, and a buffer's memory is valid while the buffer is in use.
-    unsafe {
-        match buffer.contiguous() {
-            Some(start) => copy_bytes(bytes.as_ptr(), start.wrapping_add(offset), len),
-            None if len > 0 => buffer.unpack(offset, bytes.as_ptr(), len),
-            None => {}
-        }
+    if len > 0 {
+        // SAFETY: `len` keeps both sides in range, and a buffer's memory is valid while the buffer is in use.
+        unsafe { buffer.unpack(offset, bytes.as_ptr(), len) }
     }
 }

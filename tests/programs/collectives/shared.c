@@ -174,6 +174,7 @@ static void all_fall_back_if_one_must(void)
     CHECK_OK(MPI_Comm_dup(world, &some));
     sums_right(some, 1);
     CHECK(shared_bytes() - before <= (size - 1L) * (LIMIT + (1 << 20)));
+    /* Of two ranks, the other was alone in its copies and has spent nothing. */
     CHECK(size == 2 || shared_bytes() - at_limit < BUFFERS);
     /* Long messages make the transport's rings grow, which lie in the same memory. */
     CHECK_OK(MPI_Barrier(world));

@@ -206,15 +206,9 @@ impl Table {
     #[inline(always)]
     pub(super) fn get(&self, writer: usize, place: Span<'_>, offset: usize, len: usize, room: &Buffer) {
         if offset < len && len <= room.len() {
+            let piece = place.count.min(len - offset);
             // SAFETY: the range lies in both, and the protocol keeps writers from the place.
-            unsafe {
-                self.copiers_from[writer].borrow_mut().unpack(
-                    room,
-                    offset,
-                    place.address.0,
-                    place.count.min(len - offset),
-                )
-            };
+            unsafe { self.copiers_from[writer].borrow_mut().unpack(room, offset, place.address.0, piece) };
         }
     }
 

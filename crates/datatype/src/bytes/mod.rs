@@ -34,7 +34,7 @@ pub unsafe fn copy_bytes(from: *const u8, to: *mut u8, len: usize) {
 
 /// Copies from `N` to `2 * N` bytes as two blocks that may overlap.
 #[inline(always)]
-unsafe fn copy_ends<const N: usize>(from: *const u8, to: *mut u8, len: usize) {
+pub(crate) unsafe fn copy_ends<const N: usize>(from: *const u8, to: *mut u8, len: usize) {
     // SAFETY: `len` is at least `N`, so both blocks are in range.
     unsafe {
         ptr::copy_nonoverlapping(from, to, N);

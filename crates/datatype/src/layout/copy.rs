@@ -3,7 +3,7 @@
 //! A short run is never a call of `memcpy`: it is one move of a fixed size, or two that overlap. The choice is made
 //! outside the loop. Callers promise that the runs are valid, not empty, and apart from the packed bytes.
 
-use crate::copy_bytes;
+use crate::bytes::{copy_bytes, copy_ends};
 use std::ptr;
 
 /// Which way bytes go. Everything here and in the walk is compiled once for each.
@@ -47,11 +47,9 @@ impl Direction for Unpack {
 /// Copies `N..=2 * N` bytes with two moves.
 #[inline(always)]
 unsafe fn both_ends<D: Direction, const N: usize>(memory: *mut u8, packed: *mut u8, len: usize) {
-    // SAFETY: both moves lie within `len` bytes.
-    unsafe {
-        D::copy(memory, packed, N);
-        D::copy(memory.add(len - N), packed.add(len - N), N);
-    }
+    let (from, to) = D::source_and_target(memory, packed);
+    // SAFETY: the caller's promise.
+    unsafe { copy_ends::<N>(from, to, len) }
 }
 
 /// Expands `$body` once for each class of length, with `$copy` bound to the best way to move one run of it.
@@ -69,7 +67,7 @@ macro_rules! for_length {
                 let $copy = |memory, packed| both_ends::<D, $half>(memory, packed, len);
                 $body
             })+
-            // Choosing a kernel for each would cost these runs more than it saves.
+            // These runs are spared the choice of a kernel, which would be made anew for each.
             len @ ..4096 => {
                 let $copy = |memory, packed| D::copy(memory, packed, len);
                 $body
